@@ -19,7 +19,7 @@ type Option struct {
 }
 
 // Item is a question and all that is known about it. The teacher sees every
-// field; the policy sees only Question and Options.
+// field; the policy sees only Question, Options and Images.
 type Item struct {
 	ID          string   `json:"id"`
 	Kind        Kind     `json:"kind"`
@@ -28,4 +28,5 @@ type Item struct {
 	Answer      string   `json:"answer"` // an option's label, or text
 	Description string   `json:"description"`
 	Reasoning   string   `json:"reasoning"`
+	Images      []string `json:"images"` // names of files in the store
 }
