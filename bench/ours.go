@@ -15,6 +15,7 @@ import (
 	"pathfinder/internal/safetensors"
 	"pathfinder/internal/sampler"
 	"pathfinder/internal/train"
+	"pathfinder/internal/weights"
 	"pathfinder/kernels"
 )
 
@@ -87,7 +88,7 @@ func (w work) open(ctx context.Context, backend kernels.Backend) (m *model.Model
 }
 
 // randomWeights cuts every matrix from one run of noise, and makes gains 1.
-func randomWeights() model.Source {
+func randomWeights() weights.Source {
 	noise := make([]uint16, 1_000_003) // a prime, so that its repeats do not line up in rows
 	for i := range noise {
 		noise[i] = kernels.Round(0.07 * (kernels.Stream(0).Uniform(i) - 0.5))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"pathfinder/internal/safetensors"
+	"pathfinder/internal/weights"
 	"pathfinder/kernels"
 )
 
@@ -25,7 +26,7 @@ func (l LoRA) scale() float32 { return float32(l.Alpha / float64(l.Rank)) }
 type Adapter struct {
 	LoRA
 	backend kernels.Backend
-	params  *paramSet
+	params  *weights.Set
 	factors []factors // by linear.index
 	seed    kernels.Stream
 }
@@ -45,11 +46,11 @@ const (
 )
 
 func (m *Model) newAdapter(lora LoRA) *Adapter {
-	a := &Adapter{LoRA: lora, backend: m.Backend, params: newParamSet(m.Precision)}
+	a := &Adapter{LoRA: lora, backend: m.Backend, params: weights.NewSet(m.Precision)}
 	for _, l := range m.linears {
 		a.factors = append(a.factors, factors{
-			down: a.params.matrix(l.weight.Value.Cols, l.named(downKey, lora.Rank)...),
-			up:   a.params.matrix(lora.Rank, l.named(upKey, 0)...),
+			down: a.params.Matrix(l.weight.Value.Cols, l.named(downKey, lora.Rank)...),
+			up:   a.params.Matrix(lora.Rank, l.named(upKey, 0)...),
 		})
 	}
 	return a
@@ -123,11 +124,11 @@ func (a *Adapter) Read(dir string) error {
 		names[i] = strings.Replace(name, ".language_model.", ".", 1)
 		tensors[names[i]], _ = file.Tensor(name)
 	}
-	if name, ok := a.params.unknown(names, func(string) bool { return false }); ok {
+	if name, ok := a.params.Unknown(names, func(string) bool { return false }); ok {
 		return fmt.Errorf("%s: %s matches no linear of the model's layers", path, name)
 	}
 	partner := strings.NewReplacer("lora_A", "lora_B", "lora_B", "lora_A")
-	err = a.params.fill(a.backend, func(name string, shape []int) (safetensors.Tensor, bool) {
+	err = a.params.Fill(a.backend, func(name string, shape []int) (safetensors.Tensor, bool) {
 		if t, ok := tensors[name]; ok {
 			return t, true
 		}

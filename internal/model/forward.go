@@ -102,7 +102,7 @@ func (p *Pass) eachHeadNorm(l *layer, a *activations, qkv kernels.Tensor, visit 
 	}
 	for i, gain := range []*Param{l.queryGain, l.keyGain} {
 		module := l.qkv.modules[i]
-		visit(module.columns(p.used(qkv)), module.columns(p.used(a.rawQK)), gain)
+		visit(module.Columns(p.used(qkv)), module.Columns(p.used(a.rawQK)), gain)
 	}
 }
 

@@ -9,7 +9,7 @@ func (p *Pass) linear(l *linear, y, x kernels.Tensor, a *activations) {
 	for n, adapter := range p.adapters {
 		f, low := adapter.factors[l.index], p.lower(adapter, l, x, a)
 		for i, module := range l.modules {
-			p.ops.MatMul(module.columns(y), f.down.pieces[i].columns(low), module.rows(f.up.Value),
+			p.ops.MatMul(module.Columns(y), f.down.Layout[i].Columns(low), module.Rows(f.up.Value),
 				kernels.Product{TransposeB: true, Scale: adapter.scale(), Accumulate: n > 0})
 		}
 	}
@@ -52,10 +52,10 @@ func (p *Pass) linearBackward(l *linear, dx, dy, x kernels.Tensor, a *activation
 		f, trained := adapter.factors[l.index], adapter == p.m.trained
 		dLow := p.shaped(p.spareLow, f.down.Value.Rows)
 		for i, module := range l.modules {
-			inner := f.down.pieces[i]
-			p.ops.MatMul(inner.columns(dLow), module.columns(dy), module.rows(f.up.Value), kernels.Product{Scale: adapter.scale()})
+			inner := f.down.Layout[i]
+			p.ops.MatMul(inner.Columns(dLow), module.Columns(dy), module.Rows(f.up.Value), kernels.Product{Scale: adapter.scale()})
 			if trained {
-				p.addGradient(module.rows(f.up.Grad), module.columns(dy), inner.columns(p.kept(l, a)), adapter.scale())
+				p.addGradient(module.Rows(f.up.Grad), module.Columns(dy), inner.Columns(p.kept(l, a)), adapter.scale())
 			}
 		}
 		p.ops.MatMul(dx, dLow, f.down.Value, kernels.Product{Scale: 1, Accumulate: n > 0})

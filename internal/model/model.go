@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"pathfinder/internal/weights"
 	"pathfinder/kernels"
 )
 
@@ -22,13 +23,16 @@ type Model struct {
 	Precision kernels.DType
 
 	files             Files
-	weights           *paramSet
+	base              *weights.Set
 	embed, head, norm *Param
 	layers            []layer
 	linears           []*linear
 	frozen, trained   *Adapter
 	angles            angles
 }
+
+// Param is a tensor of weights.
+type Param = weights.Param
 
 type layer struct {
 	attentionGain, mlpGain *Param
@@ -40,55 +44,55 @@ type layer struct {
 type linear struct {
 	index        int // in Model.linears
 	weight, bias *Param
-	modules      []piece
+	modules      []weights.Piece
 }
 
 // New plans a model whose weights will come from LoadFrom.
 func New(backend kernels.Backend, c Config, precision kernels.DType) *Model {
-	m := &Model{Config: c, Backend: backend, Precision: precision, weights: newParamSet(precision), angles: angles{rope: c.rope, dim: c.Heads.Dim}}
-	m.embed = m.weights.matrix(c.Hidden, piece{name: "model.embed_tokens.weight", size: c.Vocabulary})
+	m := &Model{Config: c, Backend: backend, Precision: precision, base: weights.NewSet(precision), angles: angles{rope: c.rope, dim: c.Heads.Dim}}
+	m.embed = m.base.Matrix(c.Hidden, weights.Piece{Name: "model.embed_tokens.weight", Size: c.Vocabulary})
 	q, kv := c.Heads.Query*c.Heads.Dim, c.Heads.KV*c.Heads.Dim
 	for i := range c.Layers {
-		in := func(name string, size int) piece {
-			return piece{name: fmt.Sprintf("model.layers.%d.%s", i, name), size: size}
+		in := func(name string, size int) weights.Piece {
+			return weights.Piece{Name: fmt.Sprintf("model.layers.%d.%s", i, name), Size: size}
 		}
 		l := layer{
-			attentionGain: m.weights.vector(in("input_layernorm.weight", c.Hidden)),
+			attentionGain: m.base.Vector(in("input_layernorm.weight", c.Hidden)),
 			qkv:           m.newLinear(c.Hidden, c.QKVBias, in("self_attn.q_proj", q), in("self_attn.k_proj", kv), in("self_attn.v_proj", kv)),
 			out:           m.newLinear(q, c.OutBias, in("self_attn.o_proj", c.Hidden)),
-			mlpGain:       m.weights.vector(in("post_attention_layernorm.weight", c.Hidden)),
+			mlpGain:       m.base.Vector(in("post_attention_layernorm.weight", c.Hidden)),
 			gateUp:        m.newLinear(c.Hidden, false, in("mlp.gate_proj", c.MLP), in("mlp.up_proj", c.MLP)),
 			down:          m.newLinear(c.MLP, false, in("mlp.down_proj", c.Hidden)),
 		}
 		if c.HeadNorm {
-			l.queryGain = m.weights.vector(in("self_attn.q_norm.weight", c.Heads.Dim))
-			l.keyGain = m.weights.vector(in("self_attn.k_norm.weight", c.Heads.Dim))
+			l.queryGain = m.base.Vector(in("self_attn.q_norm.weight", c.Heads.Dim))
+			l.keyGain = m.base.Vector(in("self_attn.k_norm.weight", c.Heads.Dim))
 		}
 		m.layers = append(m.layers, l)
 	}
-	m.norm, m.head = m.weights.vector(piece{name: "model.norm.weight", size: c.Hidden}), m.embed
+	m.norm, m.head = m.base.Vector(weights.Piece{Name: "model.norm.weight", Size: c.Hidden}), m.embed
 	if !c.Tied {
-		m.head = m.weights.matrix(c.Hidden, piece{name: headName, size: c.Vocabulary})
+		m.head = m.base.Matrix(c.Hidden, weights.Piece{Name: headName, Size: c.Vocabulary})
 	}
 	return m
 }
 
 const headName = "lm_head.weight"
 
-func (m *Model) newLinear(in int, bias bool, modules ...piece) *linear {
-	l := &linear{index: len(m.linears), modules: stack(modules)}
-	l.weight = m.weights.matrix(in, l.named("%s.weight", 0)...)
+func (m *Model) newLinear(in int, bias bool, modules ...weights.Piece) *linear {
+	l := &linear{index: len(m.linears), modules: weights.Stack(modules)}
+	l.weight = m.base.Matrix(in, l.named("%s.weight", 0)...)
 	if bias {
-		l.bias = m.weights.vector(l.named("%s.bias", 0)...)
+		l.bias = m.base.Vector(l.named("%s.bias", 0)...)
 	}
 	m.linears = append(m.linears, l)
 	return l
 }
 
 // named returns a piece for each module, of the given size unless that is 0.
-func (l *linear) named(format string, size int) (pieces []piece) {
+func (l *linear) named(format string, size int) (pieces []weights.Piece) {
 	for _, module := range l.modules {
-		pieces = append(pieces, piece{name: fmt.Sprintf(format, module.name), size: cmp.Or(size, module.size)})
+		pieces = append(pieces, weights.Piece{Name: fmt.Sprintf(format, module.Name), Size: cmp.Or(size, module.Size)})
 	}
 	return pieces
 }
@@ -98,8 +102,8 @@ func (m *Model) adapters() []*Adapter {
 	return slices.DeleteFunc([]*Adapter{m.trained, m.frozen}, func(a *Adapter) bool { return a == nil })
 }
 
-func (m *Model) paramSets() []*paramSet {
-	sets := []*paramSet{m.weights}
+func (m *Model) paramSets() []*weights.Set {
+	sets := []*weights.Set{m.base}
 	for _, a := range m.adapters() {
 		sets = append(sets, a.params)
 	}
@@ -109,15 +113,15 @@ func (m *Model) paramSets() []*paramSet {
 // Trainable returns what training changes: the new adapter, or else the weights.
 func (m *Model) Trainable() []*Param {
 	if m.trained != nil {
-		return m.trained.params.list
+		return m.trained.params.List
 	}
-	return m.weights.list
+	return m.base.List
 }
 
 // Bytes is the device memory that Load takes.
 func (m *Model) Bytes() (n int) {
 	for _, set := range m.paramSets() {
-		n += set.block.Size
+		n += set.Block.Size
 	}
 	return n * m.Backend.Device().WeightCopies
 }
@@ -125,7 +129,7 @@ func (m *Model) Bytes() (n int) {
 // Free releases the weights.
 func (m *Model) Free() {
 	for _, set := range m.paramSets() {
-		set.block.Free()
+		set.Block.Free()
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"pathfinder/internal/safetensors"
+	"pathfinder/internal/weights"
 	"pathfinder/kernels"
 )
 
@@ -18,7 +19,7 @@ import (
 // model's precision. With adapters its weights are merged, and it also holds
 // them apart: as one PEFT adapter, and the model that this applies to.
 func (m *Model) Save(dir string) error {
-	unmerged := func(t stored) ([]byte, error) { return kernels.Read[byte](m.Backend, t.tensor) }
+	unmerged := func(t weights.Stored) ([]byte, error) { return kernels.Read[byte](m.Backend, t.Tensor) }
 	if len(m.adapters()) == 0 {
 		return m.saveFolder(dir, unmerged)
 	}
@@ -33,15 +34,15 @@ func (m *Model) Save(dir string) error {
 	if err := m.saveFolder(filepath.Join(dir, baseFolder), unmerged); err != nil {
 		return err
 	}
-	return m.saveFolder(dir, func(t stored) ([]byte, error) {
-		if at, ok := merger.modules[t.name]; ok {
+	return m.saveFolder(dir, func(t weights.Stored) ([]byte, error) {
+		if at, ok := merger.modules[t.Name]; ok {
 			return merger.merge(at)
 		}
 		return unmerged(t)
 	})
 }
 
-func (m *Model) saveFolder(dir string, data func(stored) ([]byte, error)) error {
+func (m *Model) saveFolder(dir string, data func(weights.Stored) ([]byte, error)) error {
 	config := maps.Clone(m.file)
 	dtype := json.RawMessage(map[kernels.DType]string{kernels.F32: `"float32"`, kernels.BF16: `"bfloat16"`}[m.Precision])
 	config["dtype"], config["torch_dtype"] = dtype, dtype
@@ -49,7 +50,7 @@ func (m *Model) saveFolder(dir string, data func(stored) ([]byte, error)) error 
 	if err := writeJSON(dir, ConfigName, config); err != nil {
 		return err
 	}
-	return writeTensors(filepath.Join(dir, safetensors.WeightsName), m.Precision, m.weights.stored(), data)
+	return writeTensors(filepath.Join(dir, safetensors.WeightsName), m.Precision, m.base.Stored(), data)
 }
 
 func writeJSON(dir, name string, value any) error {
@@ -60,10 +61,10 @@ func writeJSON(dir, name string, value any) error {
 	return os.WriteFile(filepath.Join(dir, name), append(content, '\n'), 0o666)
 }
 
-func writeTensors(path string, d kernels.DType, tensors []stored, data func(stored) ([]byte, error)) error {
+func writeTensors(path string, d kernels.DType, tensors []weights.Stored, data func(weights.Stored) ([]byte, error)) error {
 	specs := make([]safetensors.Spec, len(tensors))
 	for i, t := range tensors {
-		specs[i] = safetensors.Spec{Name: t.name, DType: fileTypes[d], Shape: t.shape}
+		specs[i] = safetensors.Spec{Name: t.Name, DType: weights.FileType(d), Shape: t.Shape}
 	}
 	file, err := os.Create(path)
 	if err != nil {
@@ -82,7 +83,7 @@ type module struct {
 // factorsIn returns the module's rows of a's factors.
 func (at module) factorsIn(a *Adapter) (down, up kernels.Tensor) {
 	f := a.factors[at.index]
-	return f.down.pieces[at.n].rows(f.down.Value), f.up.pieces[at.n].rows(f.up.Value)
+	return f.down.Layout[at.n].Rows(f.down.Value), f.up.Layout[at.n].Rows(f.up.Value)
 }
 
 // modules finds each module by its name in the given format.
@@ -90,7 +91,7 @@ func (m *Model) modules(format string) map[string]module {
 	found := map[string]module{}
 	for _, l := range m.linears {
 		for n, p := range l.modules {
-			found[fmt.Sprintf(format, p.name)] = module{l, n}
+			found[fmt.Sprintf(format, p.Name)] = module{l, n}
 		}
 	}
 	return found
@@ -112,7 +113,7 @@ func (m *Model) newMerger() (*merger, error) {
 }
 
 func (g *merger) merge(at module) ([]byte, error) {
-	weight := at.modules[at.n].rows(at.weight.Value)
+	weight := at.modules[at.n].Rows(at.weight.Value)
 	sum, rounded := g.sum.Reshape(weight.Rows, weight.Cols), g.rounded.Reshape(weight.Rows, weight.Cols)
 	g.Backend.Convert(sum, weight)
 	for _, a := range g.adapters() {
@@ -140,12 +141,12 @@ func (m *Model) saveAdapter(dir string) error {
 		return err
 	}
 	downs, ups := m.modules(downKey), m.modules(upKey)
-	return writeTensors(filepath.Join(dir, adapterWeightsName), kernels.F32, m.newAdapter(joined).params.stored(), func(t stored) ([]byte, error) {
-		at, isDown := downs[t.name]
+	return writeTensors(filepath.Join(dir, adapterWeightsName), kernels.F32, m.newAdapter(joined).params.Stored(), func(t weights.Stored) ([]byte, error) {
+		at, isDown := downs[t.Name]
 		if !isDown {
-			at = ups[t.name]
+			at = ups[t.Name]
 		}
-		values, offset := make([]float32, t.tensor.Len()), 0
+		values, offset := make([]float32, t.Tensor.Len()), 0
 		for _, a := range adapters {
 			down, up := at.factorsIn(a)
 			if isDown {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"pathfinder/internal/model"
 	"pathfinder/internal/safetensors"
+	"pathfinder/internal/weights"
 	"pathfinder/kernels"
 )
 
@@ -84,7 +84,7 @@ func (t *trainer) checkpoint(at progress) (err error) {
 	state, end := t.optimizer.state(false), []trailer{{format: checkpointFormat, progress: at}}
 	var specs []safetensors.Spec
 	for _, s := range state {
-		specs = append(specs, safetensors.Spec{Name: s.name, DType: model.FileType(s.DType), Shape: []int{s.Rows, s.Cols}})
+		specs = append(specs, safetensors.Spec{Name: s.name, DType: weights.FileType(s.DType), Shape: []int{s.Rows, s.Cols}})
 	}
 	specs = append(specs, safetensors.Spec{Name: trailerName, DType: "U8", Shape: []int{len(kernels.Cast[byte](end))}})
 	file, err := renameio.NewPendingFile(t.Checkpoints.File, renameio.WithTempDir(t.Checkpoints.Scratch))
@@ -148,7 +148,7 @@ func (t *trainer) restore(path string) error {
 	}
 	for _, s := range t.optimizer.state(true) {
 		tensor, _ := file.Tensor(s.name)
-		if err := model.Upload(t.Model.Backend, s.Tensor, []int{s.Rows, s.Cols}, tensor); err != nil {
+		if err := weights.Upload(t.Model.Backend, s.Tensor, []int{s.Rows, s.Cols}, tensor); err != nil {
 			return fmt.Errorf("%s %w", s.name, err)
 		}
 	}
