@@ -58,10 +58,14 @@ func NewScorer(item Item, graph *Graph) *Scorer {
 func (s *Scorer) isChoice() bool { return s.item.Kind != Open && s.item.Kind != Report }
 
 // Score rewards one response.
-func (s *Scorer) Score(response string, w Weights) Scores {
+func (s *Scorer) Score(response string, w Weights) Scores { return s.score(response, w, nil) }
+
+// score tells why, if it is not nil, what it finds on the way.
+func (s *Scorer) score(response string, w Weights, why *findings) Scores {
 	t := parseTrace(response)
 	steps := t.steps(response)
-	branches := s.branches(steps)
+	why.begin(steps)
+	branches := s.branches(steps, why)
 
 	scores := Scores{Prediction: readAnswer(s.item.Kind, s.item.Options, response, t)}
 	scores.Readable = scores.Prediction != ""
@@ -76,14 +80,19 @@ func (s *Scorer) Score(response string, w Weights) Scores {
 	}
 
 	var step, depth float64
-	if !s.isChoice() || s.supportsOnly(scores.Prediction, steps) {
+	paid := !s.isChoice() || s.supportsOnly(scores.Prediction, steps)
+	if paid || why != nil {
 		for _, b := range branches {
-			passing, covered := s.graph.check(b)
+			passing, covered := s.graph.check(b, why)
 			step += float64(passing)
 			depth += covered
 		}
 		step /= max(float64(len(steps)), options)
 		depth /= options
+	}
+	if !paid {
+		step, depth = 0, 0
+		why.withhold()
 	}
 	scores.Step, scores.Depth = &step, &depth
 	scores.Reward += w.Step*step + w.Depth*depth
@@ -100,12 +109,13 @@ func (s *Scorer) isRight(prediction string) bool {
 // branch is a run of steps that ends in a verdict on an option.
 type branch struct {
 	steps  []step
+	first  int // the position of its first step in the trace
 	option int
 }
 
 // branches returns those that count: each holds a mention and gives the first
 // verdict on its option.
-func (s *Scorer) branches(steps []step) []branch {
+func (s *Scorer) branches(steps []step, why *findings) []branch {
 	var counted []branch
 	judged := make([]bool, len(s.options))
 	start, mentioned := 0, false
@@ -114,14 +124,21 @@ func (s *Scorer) branches(steps []step) []branch {
 		if st.verdict == nil {
 			continue
 		}
-		if option := s.optionNamed(st.verdict.text); option >= 0 && !judged[option] {
+		switch option := s.optionNamed(st.verdict.text); {
+		case option < 0:
+			why.failAll(start, i+1, noSuchOption)
+		case judged[option]:
+			why.failAll(start, i+1, judgedBefore)
+		case !mentioned:
 			judged[option] = true
-			if mentioned {
-				counted = append(counted, branch{steps[start : i+1], option})
-			}
+			why.failAll(start, i+1, bareVerdict)
+		default:
+			judged[option] = true
+			counted = append(counted, branch{steps[start : i+1], start, option})
 		}
 		start, mentioned = i+1, false
 	}
+	why.failAll(start, len(steps), noVerdict)
 	return counted
 }
 
@@ -156,6 +173,7 @@ func (s *Scorer) supportsOnly(prediction string, steps []step) bool {
 
 // graphIndex is a graph arranged for checking branches. Nodes go by position.
 type graphIndex struct {
+	nodes    []Node
 	words    []wordSet
 	isOption []bool
 	edges    map[[2]int]bool
@@ -170,6 +188,7 @@ type optionPaths struct {
 
 func indexGraph(g *Graph, options []Option) *graphIndex {
 	x := &graphIndex{
+		nodes:    g.Nodes,
 		words:    make([]wordSet, len(g.Nodes)),
 		isOption: make([]bool, len(g.Nodes)),
 		edges:    make(map[[2]int]bool, len(g.Edges)),
@@ -200,34 +219,41 @@ func indexGraph(g *Graph, options []Option) *graphIndex {
 }
 
 // check counts a branch's passing steps, and the share of its option's best path that they name.
-func (x *graphIndex) check(b branch) (passing int, covered float64) {
+func (x *graphIndex) check(b branch, why *findings) (passing int, covered float64) {
 	option := x.options[b.option]
 	var named, credited []int // distinct nodes: in any step so far, and in passing steps
 	first := true
-	for _, st := range b.steps {
+	for i, st := range b.steps {
 		var inStep []int
 		sound, advances := true, st.verdict != nil
+		require := func(holds bool, otherwise fault, text string) {
+			if !holds {
+				sound = false
+				why.fail(b.first+i, otherwise, text)
+			}
+		}
 		for _, mention := range st.mentions {
-			node := closest(mention, x.words)
+			node := closest(mention.text, x.words)
+			require(node >= 0, noSuchNode, mention.text)
 			switch {
 			case node < 0:
-				sound = false
 			case x.isOption[node]:
 				continue
 			case slices.Contains(named, node):
 				inStep = append(inStep, node)
 			default:
-				sound = sound && (first || x.linked(node, option.node) ||
-					slices.ContainsFunc(named, func(earlier int) bool { return x.linked(node, earlier) }))
+				require(first || x.linked(node, option.node) ||
+					slices.ContainsFunc(named, func(earlier int) bool { return x.linked(node, earlier) }), unlinked, mention.text)
 				named, inStep, advances = append(named, node), append(inStep, node), true
 			}
 			first = false
 		}
 		if st.verdict != nil {
-			sound = sound && st.verdict.verdict == option.verdict &&
-				slices.ContainsFunc(named, func(node int) bool { return x.edges[[2]int{node, option.node}] })
+			require(st.verdict.verdict == option.verdict, wrongVerdict, "")
+			require(slices.ContainsFunc(named, func(node int) bool { return x.edges[[2]int{node, option.node}] }), groundless, "")
 		}
-		if sound && advances {
+		require(advances || !sound, nothingNew, "")
+		if sound {
 			passing++
 			credited = append(credited, inStep...)
 		}

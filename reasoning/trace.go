@@ -3,6 +3,7 @@ package reasoning
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
 // trace is a response, parsed.
@@ -14,7 +15,7 @@ type trace struct {
 
 // tag is a mention, or a verdict if it has one.
 type tag struct {
-	text       string
+	name, text string
 	verdict    Verdict
 	start, end int // in the response, markers included
 }
@@ -66,9 +67,9 @@ func parseTrace(response string) trace {
 			t.tags = t.tags[:min(o.tagsBefore, len(t.tags))]
 		case m.name == thinkTag:
 		case verdict != "":
-			t.tags = append(t.tags, tag{withoutMarkers(text), verdict, o.start, m.end})
+			t.tags = append(t.tags, tag{m.name, withoutMarkers(text), verdict, o.start, m.end})
 		case len(t.tags) == 0 || t.tags[len(t.tags)-1].end <= o.start:
-			t.tags = append(t.tags, tag{text, "", o.start, m.end})
+			t.tags = append(t.tags, tag{m.name, text, "", o.start, m.end})
 		}
 	}
 }
@@ -135,7 +136,7 @@ func withoutMarkers(s string) string {
 
 // step is a sentence that holds a tag.
 type step struct {
-	mentions []string
+	mentions []tag
 	verdict  *tag // ends the step, if there is one
 }
 
@@ -150,25 +151,28 @@ func (t trace) steps(response string) []step {
 		if last := &steps[len(steps)-1]; tag.verdict != "" {
 			last.verdict = tag
 		} else {
-			last.mentions = append(last.mentions, tag.text)
+			last.mentions = t.tags[i-len(last.mentions) : i+1]
 		}
 	}
 	return steps
 }
 
 // endsSentence reports whether a sentence ends in the text between two tags.
-func endsSentence(between string) bool {
+func endsSentence(between string) bool { return sentenceEnd(between) >= 0 }
+
+// sentenceEnd returns the position after the first sentence of such a text, or -1.
+func sentenceEnd(between string) int {
 	for i, r := range between {
 		switch r {
 		case '\n', '。', '！', '？':
-			return true
+			return i + utf8.RuneLen(r)
 		case '.', '!', '?':
 			if i+1 == len(between) || strings.IndexByte(" \t\r\"')*", between[i+1]) >= 0 {
-				return true
+				return i + 1
 			}
 		}
 	}
-	return false
+	return -1
 }
 
 var markerStart = regexp.MustCompile(`<(\s*(?:[^\s\d=.-]|$))`)

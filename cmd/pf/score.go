@@ -13,6 +13,7 @@ import (
 
 func scoreCommand() *cobra.Command {
 	w := reasoning.DefaultWeights
+	var explain bool
 	command := &cobra.Command{
 		Use:   "score [FILE]",
 		Short: "Score responses, from JSON Lines to JSON Lines",
@@ -34,7 +35,7 @@ func scoreCommand() *cobra.Command {
 				defer file.Close()
 				in = file
 			}
-			return eval.ScoreLines(in, command.OutOrStdout(), w)
+			return eval.ScoreLines(in, command.OutOrStdout(), w, explain)
 		},
 	}
 	flags := command.Flags()
@@ -42,5 +43,6 @@ func scoreCommand() *cobra.Command {
 	flags.Float64Var(&w.Branch, "branch", w.Branch, "the `weight` of the branch score")
 	flags.Float64Var(&w.Accuracy, "accuracy", w.Accuracy, "the `weight` of accuracy")
 	flags.Float64Var(&w.Depth, "depth", w.Depth, "the `weight` of the depth score")
+	flags.BoolVar(&explain, "explain", false, "add each step: its text, its nodes, and why it passed or failed")
 	return command
 }

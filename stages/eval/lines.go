@@ -28,13 +28,15 @@ type request struct {
 type reply struct {
 	ID json.RawMessage `json:"id"`
 	*reasoning.Scores
+	*reasoning.Explanation
 	Error string `json:"error,omitempty"`
 }
 
 // ScoreLines answers each line of JSON with one, before it reads the next, so that
 // another trainer can use it as a reward function. A bad line is answered with an
 // error, which keeps the two sides in step, and fails the call at the end.
-func ScoreLines(in io.Reader, out io.Writer, weights reasoning.Weights) error {
+// With explain, a reply also says why each step passed or failed.
+func ScoreLines(in io.Reader, out io.Writer, weights reasoning.Weights, explain bool) error {
 	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
 	encoder := dataset.JSONEncoder(out)
@@ -46,7 +48,10 @@ func ScoreLines(in io.Reader, out io.Writer, weights reasoning.Weights) error {
 		}
 		r, err := parseRequest(lines.Bytes())
 		answer := reply{ID: r.ID}
-		if err == nil {
+		if err == nil && explain {
+			scores, why := reasoning.NewScorer(r.Item, r.Graph).Explain(*r.Response, weights)
+			answer.Scores, answer.Explanation = &scores, &why
+		} else if err == nil {
 			answer.Scores = new(reasoning.Score(r.Item, r.Graph, *r.Response, weights))
 		} else if answer.Error = fmt.Sprintf("line %d: %v", number, err); firstBad == nil {
 			firstBad = errors.New(answer.Error)

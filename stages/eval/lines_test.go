@@ -18,7 +18,7 @@ func TestEachLineIsAnsweredBeforeTheNextIsSent(t *testing.T) {
 	requests, send := io.Pipe()
 	receive, replies := io.Pipe()
 	done := make(chan error)
-	go func() { done <- eval.ScoreLines(requests, replies, reasoning.DefaultWeights) }()
+	go func() { done <- eval.ScoreLines(requests, replies, reasoning.DefaultWeights, false) }()
 	lines := bufio.NewScanner(receive)
 	for _, c := range []struct{ request, want string }{
 		{`{"id": 7, "answer": "Scurvy", "response": "<answer>scurvy</answer>"}`, `"accuracy":1,"step":null`},
@@ -46,7 +46,7 @@ func TestWorkedRewards(t *testing.T) {
 		t.Skip("the worked values are not in ../shared/cases")
 	}
 	var replies bytes.Buffer
-	if err := eval.ScoreLines(bytes.NewReader(cases), &replies, reasoning.DefaultWeights); err != nil {
+	if err := eval.ScoreLines(bytes.NewReader(cases), &replies, reasoning.DefaultWeights, false); err != nil {
 		t.Fatal(err)
 	}
 	decoder := json.NewDecoder(&replies)
