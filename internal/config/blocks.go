@@ -31,6 +31,7 @@ func (l *loader) expand(kind *stage.Kind, source *hcl.Block) cty.Value {
 	l.report(diags...)
 
 	instance := func(key string, each cty.Value) cty.Value {
+		kind := l.kindOf(kind, content.Attributes, each)
 		b := &Block{Kind: kind, Label: source.Labels[0], EachKey: key, Value: kind.New()}
 		d := &decoder{loader: l, block: b}
 		d.decodeBlock(source, content.Attributes, each)
@@ -51,6 +52,16 @@ func (l *loader) expand(kind *stage.Kind, source *hcl.Block) cty.Value {
 		instances[key] = instance(key, cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(key), "value": values[key]}))
 	}
 	return cty.ObjectVal(instances)
+}
+
+// kindOf lets a block's kind follow its settings: see [stage.Kind.Served].
+func (l *loader) kindOf(kind *stage.Kind, attributes hcl.Attributes, each cty.Value) *stage.Kind {
+	if a := attributes[kind.ServedBy]; a != nil {
+		if b := referent(l.evaluate(a.Expr, each)); b != nil && b.Kind.Role == stage.Serves {
+			return kind.Served
+		}
+	}
+	return kind
 }
 
 // eachValues evaluates a for_each: a map, or a set or list whose items are keys.

@@ -129,7 +129,9 @@ func (j *job) view() (*view, error) {
 		add(&v.Files, dataset.File{Name: dataset.DropsFile, Hash: hash})
 	}
 	if s := j.result.Summary; s != nil {
-		add(&v.Files, dataset.File{Name: summaryFile, Hash: s.File})
+		for _, f := range s.Files {
+			add(&v.Files, f)
+		}
 	}
 	return v, nil
 }

@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
@@ -11,8 +13,8 @@ const summaryFile = "summary.json"
 
 // summary is a stored [stage.Summary].
 type summary struct {
-	File  string     `json:"file"` // its hash
-	Table [][]string `json:"table"`
+	Files []dataset.File `json:"files"`
+	Table [][]string     `json:"table"`
 }
 
 // sealRows ends a stage whose parts are all committed.
@@ -29,7 +31,7 @@ func (j *job) sealRows(ctx context.Context) error {
 
 func (j *job) summarize(ctx context.Context, summarizer stage.Summarizer, shards []string) error {
 	key := j.action("summary", shards...)
-	if j.recall(key, &j.result.Summary) && j.result.Summary != nil && j.store.Has(j.result.Summary.File) {
+	if j.recall(key, &j.result.Summary) && j.hasFiles(j.result.Summary) {
 		return nil
 	}
 	found, err := summarizer.Summarize(ctx, func(yield func(dataset.Batch, error) bool) {
@@ -42,10 +44,22 @@ func (j *job) summarize(ctx context.Context, summarizer stage.Summarizer, shards
 	if err != nil {
 		return err
 	}
-	file, err := j.putEncoded(dataset.IndentedJSON(found.JSON))
-	if err != nil {
+	files := map[string][]byte{}
+	maps.Copy(files, found.Files)
+	if files[summaryFile], err = dataset.IndentedJSON(found.JSON); err != nil {
 		return err
 	}
-	j.result.Summary = &summary{File: file, Table: found.Table}
+	j.result.Summary = &summary{Table: found.Table}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		hash, err := j.store.Put(files[name])
+		if err != nil {
+			return err
+		}
+		j.result.Summary.Files = append(j.result.Summary.Files, dataset.File{Name: name, Hash: hash})
+	}
 	return j.record(key, j.result.Summary)
+}
+
+func (j *job) hasFiles(s *summary) bool {
+	return s != nil && len(s.Files) > 0 && !slices.ContainsFunc(s.Files, func(f dataset.File) bool { return !j.store.Has(f.Hash) })
 }

@@ -17,12 +17,23 @@ type Kind struct {
 	Needs []string       // the columns that every input must have
 	Adds  dataset.Schema // the columns that it adds or replaces
 
+	// Served is the kind that a block is instead, if its setting ServedBy refers to
+	// a service. It has the same name, and may have another role.
+	Served   *Kind
+	ServedBy string
+
 	// Read runs a Reader.
 	Read func(ctx context.Context, block any, limit int, to ShardSink) error
 	// Start decodes a shard for a Mapper or a Batcher.
 	Start func(block any, shard dataset.Batch) (Task, error)
 	// Collect starts an empty training set for a Trainer.
 	Collect func(block any) TrainingSet
+}
+
+// OrServed returns k with its [Kind.Served] set.
+func (k Kind) OrServed(setting string, served Kind) Kind {
+	k.ServedBy, k.Served = setting, &served
+	return k
 }
 
 // Role says how the runner drives a kind.

@@ -122,8 +122,9 @@ type Summarizer interface {
 
 // Summary is what a Summarizer found.
 type Summary struct {
-	JSON  any        // written to summary.json
-	Table [][]string // shown when the run ends; the first row is the header
+	JSON  any               // written to summary.json
+	Table [][]string        // shown when the run ends; an empty row parts one table from the next
+	Files map[string][]byte // written beside the shards, by name
 }
 
 // Trainer makes a model from its whole input. It is compute-heavy, as a Batcher
