@@ -12,9 +12,12 @@ and its expected.json the inputs and the losses. A training loss is taken before
 
 import copy
 import json
+import re
 import shutil
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -84,6 +87,10 @@ class Sample:
     prompt: list[int]
     completion: list[int]
 
+    def inputs(self) -> dict[str, Tensor]:
+        """Returns what the model takes for the prompt and completion together."""
+        return {"input_ids": torch.tensor([self.prompt + self.completion])}
+
 
 def make_sample(tokenizer: PreTrainedTokenizerFast, question: str, reply: str) -> Sample:
     _, prompt = chat_tokenizer.prompt(tokenizer, question)
@@ -142,10 +149,10 @@ def make_model(family: str, tokenizer: PreTrainedTokenizerFast) -> nn.Module:
     return model
 
 
-def make_adapter(model: nn.Module) -> PeftModel:
-    config = LoraConfig(r=4, lora_alpha=8, lora_dropout=0.0, target_modules=LINEARS, task_type="CAUSAL_LM")
+def make_adapter(model: nn.Module, targets: str | list[str]) -> PeftModel:
+    config = LoraConfig(r=4, lora_alpha=8, lora_dropout=0.0, target_modules=targets, task_type="CAUSAL_LM")
     adapted = get_peft_model(copy.deepcopy(model), config)
-    adapted.peft_config["default"].target_modules = LINEARS  # PEFT made it a set, saved in any order
+    adapted.peft_config["default"].target_modules = targets  # PEFT made it a set, saved in any order
     for name, weight in adapted.named_parameters():
         if "lora_B" in name:
             nn.init.normal_(weight, std=0.05)
@@ -154,7 +161,7 @@ def make_adapter(model: nn.Module) -> PeftModel:
 
 def logits(model: nn.Module, sample: Sample) -> Tensor:
     """Returns [tokens, vocabulary] for the prompt and completion together."""
-    return model(torch.tensor([sample.prompt + sample.completion])).logits[0]
+    return model(**sample.inputs()).logits[0]
 
 
 def completion_logprobs(model: nn.Module, sample: Sample) -> Tensor:
@@ -170,7 +177,8 @@ def gradients(model: nn.Module, loss: Tensor, prefix: str) -> dict[str, Tensor]:
     """Returns the gradient of each trained weight, under the name that it is saved by."""
     trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     values = torch.autograd.grad(loss, list(trained.values()))
-    return {prefix + name.replace(".default", ""): value for name, value in zip(trained, values, strict=True)}
+    names = [re.sub(r"\.default|(?<=^model)\.language_model", "", name) for name in trained]
+    return {prefix + name: value for name, value in zip(names, values, strict=True)}
 
 
 def sft_loss(model: nn.Module, samples: list[Sample]) -> Tensor:
@@ -183,7 +191,7 @@ def sft_loss(model: nn.Module, samples: list[Sample]) -> Tensor:
     ).loss
 
 
-def sft_run(model: nn.Module, samples: list[Sample]) -> dict[str, list[float]]:
+def sft_run(model: nn.Module, loss_of: Callable[[nn.Module], Tensor]) -> dict[str, list[float]]:
     """Trains a copy of the model. Gradient norms are those before clipping."""
     model = copy.deepcopy(model)
     trained = [weight for weight in model.parameters() if weight.requires_grad]
@@ -191,7 +199,7 @@ def sft_run(model: nn.Module, samples: list[Sample]) -> dict[str, list[float]]:
     run: dict[str, list[float]] = {"losses": [], "grad_norms": []}
     for _ in range(SFT_STEPS):
         optimizer.zero_grad()
-        loss = sft_loss(model, samples)
+        loss = loss_of(model)
         loss.backward()
         run["losses"].append(loss.item())
         run["grad_norms"].append(nn.utils.clip_grad_norm_(trained, 1.0).item())
@@ -225,9 +233,8 @@ def trl_loss(loss_type: str, logprobs: Tensor, inputs: dict[str, Tensor]) -> tup
     return loss, {name: trainer._metrics["eval"][name][0] for name in names}
 
 
-def grpo(model: PeftModel, tokenizer: PreTrainedTokenizerFast) -> tuple[dict[str, Any], Tensor]:
+def grpo(model: PeftModel, samples: Sequence[Sample]) -> tuple[dict[str, Any], Tensor]:
     """Returns the record of one GRPO batch, and its loss of type grpo."""
-    samples = [make_sample(tokenizer, q, reply) for q, replies in ROLLOUTS.items() for reply in replies]
     rewards = torch.tensor([list(replies.values()) for replies in ROLLOUTS.values()])
     advantages = (rewards - rewards.mean(1, keepdim=True)) / (rewards.std(1, keepdim=True) + 1e-4)
 
@@ -280,23 +287,19 @@ def grpo(model: PeftModel, tokenizer: PreTrainedTokenizerFast) -> tuple[dict[str
     return record, loss
 
 
-def write_fixture(family: str, style: chat_tokenizer.Style) -> None:
-    torch.manual_seed(0)
-    texts = [f"user\n{question}\nassistant\n{reply}" for question, reply in CONVERSATIONS]
-    tokenizer = chat_tokenizer.train(style, texts, TRAINED_TOKENS)
-    model = make_model(family, tokenizer)
-    adapted = make_adapter(model)
-
-    folder = TESTDATA / family
-    shutil.rmtree(folder, ignore_errors=True)
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+def write_expected(
+    folder: Path,
+    adapted: PeftModel,
+    model: nn.Module,
+    samples: Sequence[Sample],
+    rollouts: Sequence[Sample],
+    loss_of: Callable[[nn.Module], Tensor],
+) -> dict[str, Any]:
+    """Writes the adapter and expected.safetensors, and returns the content of expected.json."""
     adapted.save_pretrained(folder / "adapter")
     (folder / "adapter" / "README.md").unlink()
-
-    samples = [make_sample(tokenizer, question, reply) for question, reply in CONVERSATIONS]
-    loss = sft_loss(model, samples)
-    grpo_record, grpo_loss = grpo(adapted, tokenizer)
+    loss = loss_of(model)
+    grpo_record, grpo_loss = grpo(adapted, rollouts)
     tensors = {
         "logits": logits(model, samples[0]),
         "lora_logits": logits(adapted, samples[0]),
@@ -304,17 +307,37 @@ def write_fixture(family: str, style: chat_tokenizer.Style) -> None:
         **gradients(adapted, grpo_loss, "grpo.grad."),
     }
     save_file({name: t.detach().contiguous() for name, t in tensors.items()}, folder / "expected.safetensors")
-    expected = {
+    return {
         "samples": [asdict(s) for s in samples],
         "sft": {
             "loss": loss.item(),
             "learning_rate": LEARNING_RATE,
-            "full": sft_run(model, samples),
-            "lora": sft_run(adapted, samples),
+            "full": sft_run(model, loss_of),
+            "lora": sft_run(adapted, loss_of),
         },
         "grpo": grpo_record,
     }
-    (folder / "expected.json").write_text(json.dumps(expected, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    path.write_text(json.dumps(value, ensure_ascii=False, indent=indent) + "\n", encoding="utf-8")
+
+
+def write_fixture(family: str, style: chat_tokenizer.Style) -> None:
+    torch.manual_seed(0)
+    texts = [f"user\n{question}\nassistant\n{reply}" for question, reply in CONVERSATIONS]
+    tokenizer = chat_tokenizer.train(style, texts, TRAINED_TOKENS)
+    model = make_model(family, tokenizer)
+    adapted = make_adapter(model, LINEARS)
+
+    folder = TESTDATA / family
+    shutil.rmtree(folder, ignore_errors=True)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    samples = [make_sample(tokenizer, question, reply) for question, reply in CONVERSATIONS]
+    rollouts = [make_sample(tokenizer, q, reply) for q, replies in ROLLOUTS.items() for reply in replies]
+    expected = write_expected(folder, adapted, model, samples, rollouts, partial(sft_loss, samples=samples))
+    write_json(folder / "expected.json", expected)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,9 @@
     transformers_says.py greedy FOLDER N   for each prompt, the text of up to N greedy tokens
     transformers_says.py logits FOLDER     for each list of ids, the last token's logits
     transformers_says.py peft FOLDER       the same, from FOLDER/base and FOLDER/adapter
+    transformers_says.py look FOLDER       for each {"question", "images"}, what the folder's processor makes
+                                           of it (ids, every 101st pixel value), and the last token's logits
+    transformers_says.py peft-look FOLDER  the same, from FOLDER/base and FOLDER/adapter
 
 Standard input is a JSON list, and so is standard output.
 """
@@ -14,16 +17,53 @@ from typing import Any
 
 import torch
 from peft import PeftModel
-from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
+from PIL import Image
+from transformers import (
+    AutoImageProcessor,
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoProcessor,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerFast,
+)
+
+PIXEL_STRIDE = 101
 
 
-def load(folder: str) -> PreTrainedModel:
-    model, report = AutoModelForCausalLM.from_pretrained(
-        folder, dtype=torch.float32, output_loading_info=True
-    )
+def load(folder: str, kind: Any = AutoModelForCausalLM) -> PreTrainedModel:
+    model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
     assert not any(report.values()), report
-    assert AutoTokenizer.from_pretrained(folder).chat_template
     return model
+
+
+def load_processor(folder: str) -> Any:
+    """Returns a folder's processor, resizing with Pillow as the models' authors did."""
+    processor = AutoProcessor.from_pretrained(folder)
+    processor.image_processor = AutoImageProcessor.from_pretrained(folder, backend="pil")
+    return processor
+
+
+def process(processor: Any, question: str, paths: list[str]) -> tuple[str, dict[str, torch.Tensor]]:
+    """Returns the text of a prompt, and what a model takes for it."""
+    content = [*({"type": "image"} for _ in paths), {"type": "text", "text": question}]
+    text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+    images = [Image.open(path) for path in paths]
+    return text, dict(processor(text=[text], images=images or None, return_tensors="pt"))
+
+
+def some_pixels(inputs: dict[str, torch.Tensor]) -> list[float]:
+    pixels = inputs.get("pixel_values", torch.zeros(0)).flatten()[::PIXEL_STRIDE]
+    return [round(value, 4) for value in pixels.tolist()]
+
+
+def look(model: Any, processor: Any, question: str, images: list[str]) -> dict[str, Any]:
+    _, inputs = process(processor, question, images)
+    return {
+        "prompt": inputs["input_ids"][0].tolist(),
+        "pixels": some_pixels(inputs),
+        "last_logits": model(**inputs, logits_to_keep=1).logits[0, -1].tolist(),
+    }
 
 
 def greedy(folder: str, limit: int, prompts: list[str]) -> list[str]:
@@ -41,11 +81,17 @@ def main(command: str, folder: str, limit: str = "0") -> list[Any]:
     inputs = json.load(sys.stdin)
     if command == "greedy":
         return greedy(folder, int(limit), inputs)
-    if command == "peft":
+    kind = AutoModelForImageTextToText if command.endswith("look") else AutoModelForCausalLM
+    if command.startswith("peft"):
         warnings.filterwarnings("error", message=".*adapter keys.*")  # PEFT only warns of a mismatch
-        model = PeftModel.from_pretrained(load(f"{folder}/base"), f"{folder}/adapter")
+        model = PeftModel.from_pretrained(load(f"{folder}/base", kind), f"{folder}/adapter")
+        folder += "/base"
     else:
-        model = load(folder)
+        model = load(folder, kind)
+    if command.endswith("look"):
+        processor = load_processor(folder)
+        return [look(model, processor, **asked) for asked in inputs]
+    assert AutoTokenizer.from_pretrained(folder).chat_template
     return [model(torch.tensor([ids])).logits[0, -1].tolist() for ids in inputs]
 
 
