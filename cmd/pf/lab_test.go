@@ -15,6 +15,7 @@ import (
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/llm/llmtest"
 	"pathfinder/internal/runner"
+	"pathfinder/internal/stage"
 )
 
 var caseNumber = regexp.MustCompile(`Case (\d+)`)
@@ -144,13 +145,13 @@ func (l lab) finish(args ...string) map[string]string {
 	return l.results()
 }
 
-// results describes every file under out/, less the times in a training's log.
+// results describes every file under out/, less the times in a training's logs and the report.
 func (l lab) results() map[string]string {
 	l.Helper()
-	times := regexp.MustCompile(`"\w*(time|second)\w*":[^,}]*|"metrics.jsonl",\s*"sha256": "\w*"`)
+	times := regexp.MustCompile(`"\w*(time|second)\w*":[^,}]*|"(metrics.jsonl|events.out.[\w.]+)",\s*"sha256": "\w*"`)
 	results, out := map[string]string{}, os.DirFS(filepath.Join(l.dir, "out"))
 	l.check(fs.WalkDir(out, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || entry.Name() == stage.EventsFile || name == "report.html" {
 			return err
 		}
 		data, err := fs.ReadFile(out, name)

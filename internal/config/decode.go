@@ -71,6 +71,8 @@ func (d *decoder) setting(s stage.Setting, parent reflect.Value, v cty.Value, at
 	case absent && s.Required:
 		d.inputsUnknown = d.inputsUnknown || field.Type() == inputType
 		d.invalid(at, "Missing setting", "%s needs %s.", d.block.Group(), at.name)
+	case absent && field.Type() == pathType && field.String() != "": // a default lies beside the pipeline
+		field.SetString(d.locate(field.String(), nil))
 	case v != cty.NilVal:
 		d.assign(field, v, at)
 	}

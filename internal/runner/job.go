@@ -36,9 +36,10 @@ type job struct {
 	feed    feed // the shards so far, if the stage makes rows
 	counter *progress.Counter
 	meter   stage.Meter
-	actions sync.Map    // the keys that it has looked up
-	worked  atomic.Bool // something was computed, or in a plan would be
-	pause   func()      // ends the spell of work that opening began
+	actions sync.Map     // the keys that it has looked up
+	worked  atomic.Bool  // something was computed, or in a plan would be
+	kept    atomic.Value // the name of the folder of a training's checkpoints
+	pause   func()       // ends the spell of work that opening began
 
 	// These are a plan's.
 	blind    bool  // its key cannot be made, as its model is not known
@@ -98,6 +99,7 @@ func (j *job) attach(ctx context.Context) context.Context {
 
 func (j *job) execute(ctx context.Context) {
 	defer close(j.done)
+	defer j.keepState()()
 	err := recovered(func() error { return j.produce(ctx) })
 	j.feed.close()
 	if err == nil && !j.planning {

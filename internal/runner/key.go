@@ -105,7 +105,7 @@ func (j *job) resolve(m config.Model) (string, error) {
 // they hold times and names.
 func modelHash(files []dataset.File) string {
 	return dataset.Hash(slices.DeleteFunc(slices.Clone(files), func(f dataset.File) bool {
-		return f.Name == stage.MetricsFile || f.Name == dataset.ManifestFile || f.Name == dataset.DropsFile
+		return f.Name == stage.MetricsFile || f.Name == stage.EventsFile || f.Name == dataset.ManifestFile || f.Name == dataset.DropsFile
 	})).String()
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,13 +18,7 @@ import (
 const minLinkBytes = 1 << 20
 
 // dir is the folder that shows the job's result.
-func (j *job) dir() string {
-	name := j.Group()
-	if j.EachKey != "" {
-		name += "." + url.PathEscape(j.EachKey)
-	}
-	return filepath.Join(j.Out, name)
-}
+func (j *job) dir() string { return Folder(j.Out, j.Block) }
 
 // checkFolder fails if the job's folder holds anything but a result, and so is not
 // ours to replace.

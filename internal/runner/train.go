@@ -56,6 +56,7 @@ func (j *job) train(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		j.kept.Store(key.String())
 		if model, err = j.fit(ctx, set, total(parts).Rows, keep); err != nil {
 			return err
 		}

@@ -140,6 +140,9 @@ type Trainer[In any] interface {
 // keys of the stages that use the model do not cover it.
 const MetricsFile = "metrics.jsonl"
 
+// EventsFile is the same log for TensorBoard, and is in no key either.
+const EventsFile = "events.out.tfevents.pathfinder"
+
 // Reporter hears from a Trainer. It is safe for concurrent use.
 type Reporter interface {
 	// Step says that done of total steps are over. Status is a few words, such

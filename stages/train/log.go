@@ -3,21 +3,27 @@ package train
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
 
 	"pathfinder/internal/stage"
+	"pathfinder/internal/tensorboard"
 	"pathfinder/internal/train"
 )
 
-// metricsLog has a line for each step. It lies beside the checkpoint, so that it outlives a run.
-type metricsLog struct{ file *os.File }
+// metricsLog has a line for each step, and the same for TensorBoard. It lies beside the checkpoint, so that it outlives a run.
+type metricsLog struct {
+	file   *os.File
+	events tensorboard.Log
+}
 
 func openLog(path string) (metricsLog, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
-	return metricsLog{file}, err
+	return metricsLog{file, tensorboard.Log{Path: filepath.Join(filepath.Dir(path), stage.EventsFile)}}, err
 }
 
 // rewind drops the lines after a step, since those steps are about to be taken again.
@@ -30,7 +36,7 @@ func (l metricsLog) rewind(step int) error {
 	for range step {
 		size += bytes.IndexByte(data[size:], '\n') + 1
 	}
-	return l.file.Truncate(int64(size))
+	return errors.Join(l.file.Truncate(int64(size)), l.events.Rewind(step))
 }
 
 // add writes null where JSON has no number for a value.
@@ -41,13 +47,20 @@ func (l metricsLog) add(m train.Metrics) error {
 			line[name] = nil
 		}
 	}
-	return json.NewEncoder(l.file).Encode(line)
+	scalars := maps.Clone(m)
+	delete(scalars, "step")
+	return errors.Join(json.NewEncoder(l.file).Encode(line), l.events.Add(int(m["step"]), "train/", scalars))
 }
 
 func (l metricsLog) copyTo(dir string) error {
-	data, err := os.ReadFile(l.file.Name())
-	if err != nil {
-		return err
+	for name, from := range map[string]string{stage.MetricsFile: l.file.Name(), stage.EventsFile: l.events.Path} {
+		data, err := os.ReadFile(from)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
+			return err
+		}
 	}
-	return os.WriteFile(filepath.Join(dir, stage.MetricsFile), data, 0o666)
+	return nil
 }

@@ -80,6 +80,9 @@ func (c *Counter) update(change func(*reading)) {
 	change(&c.now)
 }
 
+// String says how far the work is.
+func (c *Counter) String() string { return c.read().String() }
+
 func (c *Counter) read() reading {
 	c.mu.Lock()
 	defer c.mu.Unlock()

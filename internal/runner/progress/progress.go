@@ -54,7 +54,7 @@ func (d *Display) Close() {
 func (d *Display) Show(name string, c *Counter) (stop func()) {
 	if d.bars == nil {
 		var last string
-		return every(plainInterval, func() {
+		return Every(plainInterval, func() {
 			if line := c.read().String(); line != last {
 				last = line
 				d.Printf(name, "%s", line)
@@ -75,7 +75,8 @@ func (d *Display) Show(name string, c *Counter) (stop func()) {
 	return func() { bar.Abort(true) }
 }
 
-func every(interval time.Duration, do func()) (stop func()) {
+// Every calls do at an interval until stop is called.
+func Every(interval time.Duration, do func()) (stop func()) {
 	ticker, stopped := time.NewTicker(interval), make(chan struct{})
 	go func() {
 		for {

@@ -7,6 +7,8 @@
 //	models/…/       model folders, by the hash of their files
 //	actions/ab/…    what each key produced, as JSON with a checksum
 //	current/…       the result that each folder shows, and a journal of its next
+//	states/…        how the work on each folder stands, for readers without the lock
+//	efforts/…       the time and money that each result took
 //	training/…/     the checkpoints of unfinished trainings, by key
 //	hashes.json     file hashes, remembered by size, time and inode
 //	tmp/            work in progress; emptied at the next run
