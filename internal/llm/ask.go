@@ -15,6 +15,8 @@ type Prompt struct {
 	Instructions string // best the same for every row, so that servers can cache them
 	Input        string
 	ReplyTokens  int // about how long the reply will be, for a plan
+
+	Images []string // names in the store; they are shown before Input
 }
 
 // maxRepairs is how often an invalid reply is sent back.
@@ -25,9 +27,13 @@ const maxRepairs = 2
 // as [stage.Mapper.Row] returns them.
 func Ask[Reply, Out any](ctx context.Context, b *Block, p Prompt, accept func(Reply) (Out, error)) (Out, error) {
 	var none Out
+	images, err := b.client.attach(p.Images)
+	if err != nil {
+		return none, err
+	}
 	var repairs []message
 	for {
-		request := b.client.compose(p, schemaOf[Reply](), repairs)
+		request := b.client.compose(p, images, schemaOf[Reply](), repairs)
 		r, err := b.client.complete(ctx, request, p.ReplyTokens)
 		if err != nil {
 			return none, err

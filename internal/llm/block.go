@@ -43,6 +43,9 @@ type Block struct {
 	BudgetUSD   float64  `pf:"budget_usd,nokey" min:"0" doc:"The most that this block may spend, over all runs."`
 	Price       *Price   `pf:"price,nokey" doc:"Dollars per million tokens. OpenAI's are known, and local servers are free."`
 
+	ImageSize    int  `pf:"image_size" min:"32" max:"2048" doc:"An image is scaled down to this many pixels on its longer side before it is sent."`
+	IgnoreImages bool `pf:"ignore_images" doc:"Send no images: for a model that reads only text."`
+
 	APIKeyHeader   string `pf:"api_key_header,nokey" enum:"authorization,api-key" doc:"The header that carries the key. Azure's is api-key."`
 	MaxTokensField string `pf:"max_tokens_field" enum:"max_completion_tokens,max_tokens" doc:"The name of max_tokens in a request. Ollama knows only max_tokens."`
 
@@ -60,7 +63,7 @@ type Block struct {
 // New returns a block with its defaults.
 func New() *Block {
 	return &Block{
-		MaxTokens: 4096, Concurrency: 16, Timeout: 300, MaxRetries: 4, BudgetUSD: 10,
+		MaxTokens: 4096, Concurrency: 16, Timeout: 300, MaxRetries: 4, BudgetUSD: 10, ImageSize: 1024,
 		APIKeyHeader: "authorization", MaxTokensField: "max_completion_tokens", BatchRequests: 50_000, BatchMegabytes: 100,
 	}
 }

@@ -36,6 +36,9 @@ func (c *client) buy(ctx context.Context, r request) (bought reply, err error) {
 		return reply{}, err
 	}
 	defer c.slots.Release(1) // held through the waits, which slows the run when the server is unwell
+	if r, err = c.withPixels(r); err != nil {
+		return reply{}, err
+	}
 	err = c.retry(ctx, func() (err error) {
 		bought, err = c.send(ctx, r)
 		return err

@@ -110,6 +110,9 @@ func (c *client) complete(ctx context.Context, r request, replyTokens int) (repl
 	case c.planner != nil:
 		return reply{}, &stage.Pending{Estimate: c.planner.estimate(r.ticket, replyTokens)}
 	case c.block.Batch || submitted: // what is paid for is awaited, even if batch has been switched off since
+		if r, err = c.withPixels(r); err != nil {
+			return reply{}, err
+		}
 		return reply{}, c.batcher.enqueue(ctx, r)
 	}
 	return c.buyOnce(ctx, r)

@@ -50,7 +50,8 @@ func (p *planner) estimate(t ticket, replyTokens int) stage.Estimate {
 // Forecast estimates what [Ask] would buy for a prompt like p, whose input will
 // be longer by unseenBytes. The block must have been opened for a plan.
 func Forecast[Reply any](b *Block, p Prompt, unseenBytes int) stage.Estimate {
-	r := b.client.compose(p, schemaOf[Reply](), nil)
+	images, _ := b.client.attach(p.Images) // the run will say what is wrong
+	r := b.client.compose(p, images, schemaOf[Reply](), nil)
 	r.bytes += unseenBytes
 	return b.client.planner.estimate(r.ticket, p.ReplyTokens)
 }

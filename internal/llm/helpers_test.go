@@ -52,7 +52,7 @@ func openIn(ctx context.Context, t *testing.T, server *llmtest.Server, dir strin
 }
 
 func ask(ctx context.Context, b *Block, input string) (int, error) {
-	return Ask(ctx, b, Prompt{"count", "Count.", input, 10}, func(c count) (int, error) {
+	return Ask(ctx, b, Prompt{Name: "count", Instructions: "Count.", Input: input, ReplyTokens: 10}, func(c count) (int, error) {
 		if c.N <= 0 {
 			return 0, errors.New("n must be positive")
 		}

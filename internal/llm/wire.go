@@ -19,7 +19,7 @@ type chatRequest struct {
 
 type message struct {
 	Role    string `json:"role"`
-	Content string `json:"content"`
+	Content any    `json:"content"`
 }
 
 type responseFormat struct {
@@ -40,8 +40,8 @@ type requestKey [sha256.Size]byte
 type ticket struct {
 	key    requestKey
 	task   string
-	repair int // how many replies have been sent back before
-	bytes  int
+	repair int     // how many replies have been sent back before
+	bytes  int     // of its text, and of as much text as would cost what its images do
 	worst  float64 // the most that it can cost
 }
 
@@ -52,18 +52,19 @@ func worstOf(tickets []ticket) (usd float64) {
 	return usd
 }
 
-// request is ready to be sent.
+// request is ready to be sent, but for the pixels of its images.
 type request struct {
 	ticket
-	body []byte
+	body   []byte
+	images []attachment
 }
 
 // compose renders a prompt, followed by the replies that were sent back and why.
-func (c *client) compose(p Prompt, schema json.RawMessage, repairs []message) request {
+func (c *client) compose(p Prompt, images []attachment, schema json.RawMessage, repairs []message) request {
 	b := c.block
 	chat := chatRequest{
 		Model:       b.Model,
-		Messages:    append([]message{{"system", p.Instructions}, {"user", p.Input}}, repairs...),
+		Messages:    append([]message{{"system", p.Instructions}, {"user", content(p.Input, images)}}, repairs...),
 		Temperature: b.Temperature,
 		Format:      responseFormat{"json_schema", namedSchema{p.Name, true, schema}},
 	}
@@ -76,8 +77,9 @@ func (c *client) compose(p Prompt, schema json.RawMessage, repairs []message) re
 	hash := sha256.New()
 	hash.Write([]byte(b.endpoint() + "\n"))
 	hash.Write(body)
-	worst := c.price.of(float64(len(body)), float64(b.MaxTokens)) // a token is at least a byte
-	return request{ticket{requestKey(hash.Sum(nil)), p.Name, len(repairs) / 2, len(body), worst}, body}
+	likely, most := imageTokens(b.Model, images)
+	worst := c.price.of(float64(len(body))+most, float64(b.MaxTokens)) // a token is at least a byte
+	return request{ticket{requestKey(hash.Sum(nil)), p.Name, len(repairs) / 2, len(body) + int(likely*bytesPerToken), worst}, body, images}
 }
 
 // reply is what the endpoint answered, and was paid for.

@@ -17,6 +17,8 @@ type Brief struct {
 	Reasoning   string                `json:"reference_reasoning,omitempty"`
 	Nodes       []reasoning.Node      `json:"nodes,omitempty"`
 	Paths       []BriefPath           `json:"paths,omitempty"`
+
+	images []string // sent beside the text, with no names
 }
 
 // BriefPath is a path, spelled out.
@@ -28,7 +30,7 @@ type BriefPath struct {
 
 // NewBrief shows an item and the options that are to be reasoned about.
 func NewBrief(item reasoning.Item, candidates []reasoning.Candidate) Brief {
-	b := Brief{Question: item.Question, Options: candidates, Description: item.Description, Reasoning: item.Reasoning}
+	b := Brief{Question: item.Question, Options: candidates, Description: item.Description, Reasoning: item.Reasoning, images: item.Images}
 	if item.Kind == reasoning.Open {
 		b.Answer = item.Answer
 	}

@@ -51,7 +51,10 @@ func (s *Settings) render(b Brief) (llm.Prompt, error) {
 	if failed := s.template.Execute(&instructions, promptData{s.lesson.Instructions, b}); failed != nil {
 		err = stage.Reject("the prompt does not fit this row: %v", failed)
 	}
-	return llm.Prompt{Name: s.lesson.Name, Instructions: instructions.String(), Input: input, ReplyTokens: b.width() * s.lesson.ReplyTokens}, err
+	return llm.Prompt{
+		Name: s.lesson.Name, Instructions: instructions.String(), Input: input, Images: b.images,
+		ReplyTokens: b.width() * s.lesson.ReplyTokens,
+	}, err
 }
 
 // Forecast estimates what a stage will buy for an item whose graph does not exist yet.

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"text/template"
 
-	"pathfinder/internal/dataset"
 	"pathfinder/internal/llm"
 	"pathfinder/internal/rules"
 	"pathfinder/internal/stage"
@@ -46,7 +45,7 @@ func (s *Settings) Prepare(context.Context, stage.Env) (facts stage.Facts, err e
 		return stage.Facts{"rules": rules.Version}, nil
 	}
 	s.template, err = parsePrompt(s.Prompt)
-	return stage.Facts{"prompt": dataset.Hash([]string{s.Prompt, s.lesson.Instructions}).String()}, err
+	return stage.Facts{"prompt": s.Prompt, "instructions": s.lesson.Instructions}, err
 }
 
 // Concurrency is the most rows at once.

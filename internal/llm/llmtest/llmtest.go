@@ -17,7 +17,7 @@ import (
 type Request struct {
 	Header   http.Header `json:"-"`
 	Body     string      `json:"-"`
-	Messages []struct{ Role, Content string }
+	Messages []Message
 	Format   struct {
 		Schema struct{ Name string } `json:"json_schema"`
 	} `json:"response_format"`
