@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -33,6 +34,8 @@ type Manifest struct {
 	Shards   []File   `json:"shards,omitempty"`
 	Files    []File   `json:"files,omitempty"` // all that is not a shard
 	Lineage  Lineage  `json:"lineage"`
+	History  []Step   `json:"history,omitempty"`
+	Pushed   bool     `json:"pushed,omitempty"` // it needs no store: its images are embedded
 }
 
 // File is one file of a result.
@@ -40,6 +43,7 @@ type File struct {
 	Name string `json:"name"` // within the folder, with forward slashes
 	Hash string `json:"sha256"`
 	Rows int    `json:"rows,omitempty"`
+	Size int64  `json:"bytes,omitempty"` // stated only once it is pushed
 }
 
 // Lineage says what made a result, and from what.
@@ -47,6 +51,21 @@ type Lineage struct {
 	Address string            `json:"address"`
 	Key     map[string]string `json:"key"`              // all in the cache key but the rows
 	Inputs  map[string]string `json:"inputs,omitempty"` // the hash of each, by address
+}
+
+// Step is a stage that a result's rows came through, or that made the model
+// which a model started as. A history lists them earliest first, and ends in
+// the result's own stage.
+type Step struct {
+	Address  string            `json:"address"`
+	Key      map[string]string `json:"key"`
+	Rows     int               `json:"rows"`
+	Filtered int               `json:"filtered,omitempty"`
+	Rejected int               `json:"rejected,omitempty"`
+
+	// These name objects in the store.
+	Drops    string `json:"drops,omitempty"`    // its DropsFile
+	Receipts string `json:"receipts,omitempty"` // the hashes of its shards' receipts, one a line
 }
 
 // Column is a column as people read it.
@@ -86,6 +105,11 @@ func ReadManifest(dir string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
+	return ParseManifest(data, path)
+}
+
+// ParseManifest reads the content of the manifest at path.
+func ParseManifest(data []byte, path string) (*Manifest, error) {
 	var m Manifest
 	if err := json.Unmarshal(data, &m); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -94,7 +118,7 @@ func ReadManifest(dir string) (*Manifest, error) {
 		return nil, fmt.Errorf("%s has format %d, and this pf reads format %d", path, m.Format, ManifestFormat)
 	}
 	for _, f := range m.AllFiles() {
-		if !filepath.IsLocal(f.Name) {
+		if !fs.ValidPath(f.Name) || !filepath.IsLocal(f.Name) || f.Name == "." || strings.Contains(f.Name, `\`) {
 			return nil, fmt.Errorf("%s names %q, which is outside its folder", path, f.Name)
 		}
 	}

@@ -146,23 +146,27 @@ func (b *Block) Prepare(_ context.Context, env stage.Env) (stage.Facts, error) {
 	return stage.Facts{"endpoint": b.endpoint()}, nil
 }
 
-// Open reads the key, which a plan does without, and opens the reply store.
+// Open reads the key, which a plan and pulled replies do without, and opens the reply store.
 func (b *Block) Open(ctx context.Context) error {
 	if b.IsRules() {
 		return nil
 	}
 	var key string
+	var keyless error
 	if name := b.keyVariable(); name != "" && !stage.ModeOf(ctx).Planning {
 		if key = strings.TrimSpace(os.Getenv(name)); key == "" {
-			return fmt.Errorf("no key for %s: the environment variable %s is not set", b.hostname(), name)
+			keyless = fmt.Errorf("no key for %s: the environment variable %s is not set", b.hostname(), name)
 		}
 	}
-	store, err := openStore(filepath.Join(b.env.Store, "replies.db"))
+	store, err := openStore(filepath.Join(b.env.Store, storeFile))
 	if err != nil {
 		return err
 	}
 	if b.client, err = newClient(ctx, b, key, store); err != nil {
 		return errors.Join(err, b.Close())
+	}
+	if b.client.keyless = keyless; keyless != nil && !b.client.hasPulled {
+		return errors.Join(keyless, b.Close())
 	}
 	return nil
 }

@@ -30,6 +30,9 @@ type client struct {
 	batcher *batcher
 	planner *planner // only in a plan
 
+	hasPulled bool  // the store holds another team's replies
+	keyless   error // why nothing can be bought, if the key is missing
+
 	inherited bool                  // an earlier run has left batches at the endpoint
 	answers   atomic.Int64          // replies bought in this run
 	wasted    atomic.Int64          // rows charged for and given up since the last reply
@@ -49,6 +52,7 @@ func newClient(ctx context.Context, b *Block, key string, store *database) (*cli
 	c.batcher = newBatcher(c)
 	return c, store.do("read past spending", func(tx *transaction) {
 		c.account = openAccount(tx, b)
+		c.hasPulled = tx.one("SELECT 1 FROM pulled LIMIT 1", nil, new(int))
 		c.inherited = len(tx.batches(b.endpoint())) > 0
 		if stage.ModeOf(ctx).Planning {
 			c.planner = &planner{client: c, past: tx.history(b.Model)}
@@ -93,6 +97,9 @@ func (c *client) close() error {
 // complete returns the reply to a request, from the store if it is there. In a
 // plan or a batch a miss is pending; replyTokens is for the plan's estimate.
 func (c *client) complete(ctx context.Context, r request, replyTokens int) (reply, error) {
+	if stored, found, err := c.consult(ctx, r); found || err != nil {
+		return stored, err
+	}
 	if c.planner == nil && !c.block.Batch && !c.inherited {
 		return c.buyOnce(ctx, r)
 	}

@@ -8,7 +8,10 @@ import (
 
 // The reply store holds every reply, what each llm block has spent, and the
 // batches that have not been collected.
-const storeVersion = 1
+const (
+	storeFile    = "replies.db"
+	storeVersion = 1
+)
 
 const storeSchema = `
 CREATE TABLE IF NOT EXISTS replies (
@@ -61,9 +64,8 @@ func openStore(path string) (*database, error) {
 	err = d.do(action, func(tx *transaction) {
 		var version int
 		switch tx.one("PRAGMA user_version", nil, &version); version {
-		case storeVersion:
-		case 0:
-			tx.exec(fmt.Sprintf("%s PRAGMA user_version = %d", storeSchema, storeVersion))
+		case 0, storeVersion:
+			tx.exec(fmt.Sprintf("%s %s PRAGMA user_version = %d", storeSchema, pulledSchema, storeVersion))
 		default:
 			tx.err = fmt.Errorf("it has format %d and this pf reads format %d: use the pf that wrote it, or another --store", version, storeVersion)
 		}

@@ -60,7 +60,8 @@ type result struct {
 	Parts   []part
 	Model   []dataset.File
 	Summary *summary
-	hash    string // of the rows or the model; set only if the result is whole
+	step    dataset.Step // from publishing on
+	hash    string       // of the rows or the model; set only if the result is whole
 }
 
 func newJob(r *run, b *config.Block, jobs map[*config.Block]*job) *job {

@@ -16,6 +16,7 @@ type part struct {
 	Drops    string `json:"drops,omitempty"` // their hash, if there are any
 	Filtered int    `json:"filtered,omitempty"`
 	Rejected int    `json:"rejected,omitempty"`
+	Receipts string `json:"receipts,omitempty"` // their hash, if a row used a stored reply
 
 	// draftOf marks rows that a plan could not finish. Their shard is an earlier
 	// stage's, and these are the columns that they would have.
@@ -46,7 +47,7 @@ func total(parts []part) (sum part) {
 // intact reports whether the store still has all of the parts' files.
 func (r *run) intact(parts ...part) bool {
 	return !slices.ContainsFunc(parts, func(p part) bool {
-		return p.Shard != "" && !r.store.Has(p.Shard) || p.Drops != "" && !r.store.Has(p.Drops)
+		return slices.ContainsFunc([]string{p.Shard, p.Drops, p.Receipts}, func(hash string) bool { return hash != "" && !r.store.Has(hash) })
 	})
 }
 

@@ -114,12 +114,16 @@ func (j *job) view() (*view, error) {
 		}
 		addShard(hash, 0)
 	}
+	var drops string
+	var err error
 	if sum.Filtered+sum.Rejected > 0 {
-		hash, err := j.listDrops()
-		if err != nil {
+		if drops, err = j.listDrops(); err != nil {
 			return nil, err
 		}
-		add(&v.Files, dataset.File{Name: dataset.DropsFile, Hash: hash})
+		add(&v.Files, dataset.File{Name: dataset.DropsFile, Hash: drops})
+	}
+	if v.History, err = j.history(drops); err != nil {
+		return nil, err
 	}
 	if s := j.result.Summary; s != nil {
 		for _, f := range s.Files {

@@ -18,8 +18,9 @@ type shardWork struct {
 	rows     dataset.Batch
 	ids      []identified
 	task     stage.Task
-	outcomes []error        // one for each row
-	working  sync.WaitGroup // until the outcomes are whole
+	outcomes []error         // one for each row
+	receipts []stage.Receipt // as many, if the block works row by row
+	working  sync.WaitGroup  // until the outcomes are whole
 }
 
 type identified struct {
@@ -95,6 +96,7 @@ func (t *transformer) handOut(ctx context.Context, w *shardWork, do func(ctx con
 		t.workers = pool.New().WithMaxGoroutines(max(1, t.Value.(interface{ Concurrency() int }).Concurrency()))
 	}
 	w.outcomes = make([]error, len(w.ids))
+	w.receipts = make([]stage.Receipt, len(w.ids))
 	w.working.Add(len(w.ids))
 	for i, row := range w.ids {
 		t.workers.Go(func() {
@@ -102,6 +104,8 @@ func (t *transformer) handOut(ctx context.Context, w *shardWork, do func(ctx con
 			if w.outcomes[i] = ctx.Err(); w.outcomes[i] != nil {
 				return
 			}
+			w.receipts[i].ID = row.ID
+			ctx := w.receipts[i].Attach(ctx)
 			// A run stops at once, so that no other row pays to learn the same.
 			if w.outcomes[i] = recovered(func() error { return do(ctx, i) }); isFatal(w.outcomes[i]) {
 				t.halt(w.outcomes[i])
@@ -160,6 +164,9 @@ func (t *transformer) finish(w *shardWork) (attempt, error) {
 		return a, err
 	}
 	if whole {
+		if p.Receipts, err = t.putReceipts(w.receipts); err != nil {
+			return a, err
+		}
 		if err := t.record(w.key, p); err != nil {
 			return a, err
 		}
