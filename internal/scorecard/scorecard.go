@@ -29,6 +29,11 @@ type Summary struct {
 	Notes       []string     `json:"notes"` // what a reader of the figures must know, in sentences
 }
 
+// New returns an empty summary, whose lists are written as [] and not as null.
+func New(resamples, seed int) Summary {
+	return Summary{Format, []string{}, []string{}, []Metric{}, resamples, seed, []Result{}, []Comparison{}, []Overlap{}, []string{}}
+}
+
 // Metric describes a figure. Its name is that of its column, if it has one.
 type Metric struct {
 	Name    string `json:"name"`

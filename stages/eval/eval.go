@@ -3,8 +3,13 @@ package eval
 
 import (
 	"context"
+	"errors"
 	"runtime"
+	"slices"
+	"sync/atomic"
 
+	"pathfinder/internal/dataset"
+	"pathfinder/internal/llm"
 	"pathfinder/internal/stage"
 	"pathfinder/reasoning"
 )
@@ -12,16 +17,28 @@ import (
 // Kind is the eval block.
 var Kind = stage.MapperKind(stage.Spec{
 	Name:    "eval",
-	Doc:     "Scores responses: accuracy, unreadable answers and the rewards, for each model.",
-	Version: 2,
-}, func() stage.Mapper[Answered, reasoning.Scores] {
-	return &Stage{Rewards: Rewards(reasoning.DefaultWeights)}
-})
+	Doc:     "Scores responses, and compares models with intervals, tests and their overlap with training.",
+	Version: 3,
+}, func() stage.Mapper[Answered, Scored] { return New() })
 
 // Stage is an eval's settings.
 type Stage struct {
-	Input   stage.Input `pf:"input,required" doc:"The responses, from one predict stage or several."`
-	Rewards Rewards     `pf:"rewards" doc:"The weights of the scores in the reward."`
+	Input       stage.Input `pf:"input,required" doc:"The responses: predict stages, or sources with a response column."`
+	Rewards     Rewards     `pf:"rewards" doc:"The weights of the scores in the reward."`
+	Judge       *llm.Block  `pf:"judge" doc:"The llm block that counts each response's steps. There is none by default."`
+	Exploration bool        `pf:"exploration" doc:"Whether the judge counts steps."`
+	OpenAnswers string      `pf:"open_answers" enum:"exact,judge" doc:"What decides whether an open answer is right."`
+	By          []string    `pf:"by" doc:"Fields of meta to split the scores by."`
+	Average     []string    `pf:"average" doc:"Further numeric columns, or fields of meta, to average and compare."`
+	Baseline    string      `pf:"baseline" doc:"The model that the others are compared with. By default, every pair is."`
+	Seed        int         `pf:"seed" min:"0" doc:"Decides the bootstrap's resamples."`
+
+	forecasts atomic.Int64
+}
+
+// New returns a block with its defaults.
+func New() *Stage {
+	return &Stage{Rewards: Rewards(reasoning.DefaultWeights), Exploration: true, OpenAnswers: "exact", Seed: 42}
 }
 
 // Rewards are [reasoning.Weights] as settings.
@@ -36,14 +53,84 @@ type Rewards struct {
 type Answered struct {
 	reasoning.Item
 	*reasoning.Graph
-	Model    string `json:"model"`
 	Response string `json:"response"`
 }
 
-// Concurrency implements [stage.Mapper].
-func (s *Stage) Concurrency() int { return runtime.GOMAXPROCS(0) }
+// Scored are the columns that eval adds. One that does not apply to a row is null.
+type Scored struct {
+	reasoning.Scores
+	ScoredBy    string   `json:"scored_by"` // what decided the accuracy
+	ExactMatch  *float64 `json:"exact_match"`
+	TokenF1     *float64 `json:"token_f1"`
+	RougeL      *float64 `json:"rouge_l"`
+	TaggedSteps int      `json:"tagged_steps"`
+	*Explored
+	JudgeError *string `json:"judge_error"`
+}
 
-// Row scores one response.
-func (s *Stage) Row(_ context.Context, a Answered) (reasoning.Scores, error) {
-	return reasoning.Score(a.Item, a.Graph, a.Response, reasoning.Weights(s.Rewards)), nil
+// The values of scored_by.
+const (
+	byOption     = "option"
+	byExactMatch = "exact match"
+	byJudge      = "judge"
+	byBERTScore  = "bertscore"
+)
+
+// Check implements [stage.Checker].
+func (s *Stage) Check() error {
+	var mistakes []error
+	switch {
+	case s.Judge == nil && s.OpenAnswers == byJudge:
+		mistakes = append(mistakes, stage.Invalid("open_answers", "This needs a judge, as in judge = llm.NAME."))
+	case s.Judge != nil && s.Judge.IsRules():
+		mistakes = append(mistakes, stage.Invalid("judge", "The built-in rules cannot judge. Name a model, or leave judge out to count by tags alone."))
+	}
+	for i, name := range s.Average {
+		if slices.Contains(s.Average[:i], name) || slices.ContainsFunc(builtIn, func(m metric) bool { return m.Name == name }) {
+			mistakes = append(mistakes, stage.Invalid("average", "%q is averaged already.", name))
+		}
+	}
+	for i, name := range s.By {
+		if slices.Contains(s.By[:i], name) {
+			mistakes = append(mistakes, stage.Invalid("by", "%q comes twice.", name))
+		}
+	}
+	return errors.Join(mistakes...)
+}
+
+// Prepare puts the judge's instructions in the cache key.
+func (s *Stage) Prepare(context.Context, stage.Env) (stage.Facts, error) {
+	if s.Judge == nil {
+		return nil, nil
+	}
+	return stage.Facts{"prompts": dataset.Hash([]string{stepsInstructions, answerInstructions}).String()}, nil
+}
+
+// Concurrency implements [stage.Mapper].
+func (s *Stage) Concurrency() int {
+	if s.Judge != nil {
+		return s.Judge.Concurrency
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// Row scores one response. It never drops a row, which would flatter the model.
+func (s *Stage) Row(ctx context.Context, a Answered) (Scored, error) {
+	scorer := reasoning.NewScorer(a.Item, a.Graph)
+	out := Scored{Scores: scorer.Score(a.Response, reasoning.Weights(s.Rewards)), ScoredBy: byOption, TaggedSteps: scorer.TaggedSteps(a.Response)}
+	if a.Kind == reasoning.Open {
+		f1 := max(reasoning.TokenF1(out.Prediction, a.Answer), reasoning.TokenF1(out.Prediction, reasoning.ShortAnswer(a.Item, a.Graph)))
+		out.ScoredBy, out.ExactMatch, out.TokenF1 = byExactMatch, new(out.Accuracy), &f1
+	}
+	if s.Judge == nil {
+		return out, nil
+	}
+	err := s.judge(ctx, a, &out)
+	return out, err
+}
+
+// setAccuracy replaces a row's accuracy, in its reward too.
+func (s *Stage) setAccuracy(out *Scored, accuracy float64, by string) {
+	out.Reward += s.Rewards.Accuracy * (accuracy - out.Accuracy)
+	out.Accuracy, out.ScoredBy = accuracy, by
 }

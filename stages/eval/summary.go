@@ -4,112 +4,144 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
-	"strconv"
+	"strings"
+
+	conciter "github.com/sourcegraph/conc/iter"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/scorecard"
 	"pathfinder/internal/stage"
-	"pathfinder/reasoning"
+	"pathfinder/internal/stats"
 )
 
-const summaryFormat = 1
+// maxModels bounds the work of comparing every pair.
+const maxModels = 64
 
-// Summary is the content of summary.json.
-type Summary struct {
-	Format int            `json:"format"`
-	Models []ModelSummary `json:"models"` // in the order of the input
-}
-
-// ModelSummary is one model's mean scores. An unreadable answer counts as wrong.
-type ModelSummary struct {
-	Model      string   `json:"model"`
-	Rows       int      `json:"rows"`
-	Accuracy   float64  `json:"accuracy"`
-	Unreadable float64  `json:"unreadable"`
-	Step       *float64 `json:"step"` // over the rows that have a graph; null if none has
-	Branch     float64  `json:"branch"`
-	Depth      *float64 `json:"depth"` // likewise
-	Reward     float64  `json:"reward"`
-}
-
-type scored struct {
-	Model string `json:"model"`
-	reasoning.Scores
+// summarizer makes one summary.
+type summarizer struct {
+	*Stage
+	metrics []metric
+	entries []*entry
+	pairs   [][2]string // each a model and its baseline
+	summary scorecard.Summary
 }
 
 // Summarize implements [stage.Summarizer].
 func (s *Stage) Summarize(_ context.Context, output iter.Seq2[dataset.Batch, error]) (stage.Summary, error) {
-	var tallies []*tally
+	z := &summarizer{Stage: s, metrics: s.metrics(), summary: scorecard.New(stats.Resamples, s.Seed)}
 	for batch, err := range output {
 		if err != nil {
 			return stage.Summary{}, err
 		}
-		rows, err := dataset.Decode[scored](batch)
+		entries, err := s.entriesOf(batch, z.metrics)
 		if err != nil {
 			return stage.Summary{}, err
 		}
-		for _, row := range rows {
-			i := slices.IndexFunc(tallies, func(t *tally) bool { return t.model == row.Model })
-			if i < 0 {
-				i, tallies = len(tallies), append(tallies, &tally{model: row.Model})
+		z.entries = append(z.entries, entries...)
+	}
+	if len(z.entries) > 0 {
+		if err := z.summarize(); err != nil {
+			return stage.Summary{}, err
+		}
+	}
+	return stage.Summary{JSON: z.summary, Table: z.summary.Terminal(), Files: z.summary.Files()}, nil
+}
+
+func (z *summarizer) summarize() error {
+	mergeBenchmarks(z.entries)
+	z.summary.Models, _ = partition(z.entries, modelOf)
+	z.summary.Benchmarks, _ = partition(z.entries, benchmarkOf)
+	if err := z.checkInput(); err != nil {
+		return err
+	}
+	repeats := pair(z.entries)
+	z.choosePairs()
+	for i, m := range z.metrics {
+		if z.has(i) {
+			z.summary.Metrics = append(z.summary.Metrics, m.Metric)
+		}
+	}
+	z.explain(repeats)
+
+	var groups []group
+	for _, whole := range z.benchmarks() {
+		parts, err := z.splits(whole)
+		if err != nil {
+			return err
+		}
+		groups = append(append(groups, whole), parts...)
+		z.summary.Overlap = append(z.summary.Overlap, z.overlaps(whole)...)
+	}
+	for i, found := range conciter.Map(groups, func(g *group) measured { return z.measure(*g) }) {
+		z.summary.Results = append(z.summary.Results, found.results...)
+		z.summary.Comparisons = append(z.summary.Comparisons, found.comparisons...)
+		if g := groups[i]; g.By == "" && g.Benchmark != "" && len(found.unpaired) > 0 {
+			z.noteUnpaired(g.Benchmark, found.unpaired)
+		}
+	}
+	correct(z.summary.Comparisons)
+	if len(z.summary.Benchmarks) == 1 {
+		z.summary.Results = alsoAsAll(z.summary.Results, func(r *scorecard.Result) { r.Benchmark = "" })
+		z.summary.Comparisons = alsoAsAll(z.summary.Comparisons, func(c *scorecard.Comparison) { c.Benchmark = "" })
+		z.summary.Overlap = alsoAsAll(z.summary.Overlap, func(o *scorecard.Overlap) { o.Benchmark = "" })
+	}
+	return nil
+}
+
+// alsoAsAll lists an only benchmark's figures as those of all, too.
+func alsoAsAll[T any](figures []T, rename func(*T)) []T {
+	all := slices.Clone(figures)
+	for i := range all {
+		rename(&all[i])
+	}
+	return append(all, figures...)
+}
+
+func (z *summarizer) has(metric int) bool {
+	return slices.ContainsFunc(z.entries, func(e *entry) bool { return !math.IsNaN(e.values[metric]) })
+}
+
+// checkInput finds the mistakes that only the rows can show.
+func (z *summarizer) checkInput() error {
+	models := z.summary.Models
+	if len(models) > maxModels {
+		return fmt.Errorf("the input's model column has %d names, and the limit is %d", len(models), maxModels)
+	}
+	if z.Baseline != "" && !slices.Contains(models, z.Baseline) {
+		return fmt.Errorf("baseline: there is no model %q, only %s", z.Baseline, strings.Join(models, ", "))
+	}
+	for i, name := range z.By {
+		if !slices.ContainsFunc(z.entries, func(e *entry) bool { return e.fields[i] != "" }) {
+			return fmt.Errorf("by: no row's meta has a field %q; pf show lists what there is", name)
+		}
+	}
+	for i, name := range z.Average {
+		if !z.has(len(builtIn) + i) {
+			return fmt.Errorf("average: no row has a number for %q, as a column or in meta", name)
+		}
+	}
+	return nil
+}
+
+// choosePairs, with no baseline, sets each model against those with a lower reward.
+func (z *summarizer) choosePairs() {
+	_, parts := partition(z.entries, modelOf)
+	reward := map[string]float64{}
+	for model, entries := range parts {
+		for _, e := range entries {
+			reward[model] += e.values[rewardAt] / float64(len(entries))
+		}
+	}
+	for i, model := range z.summary.Models {
+		for _, baseline := range z.summary.Models[:i] {
+			switch {
+			case model == z.Baseline, z.Baseline == "" && reward[model] < reward[baseline]:
+				z.pairs = append(z.pairs, [2]string{baseline, model})
+			case baseline == z.Baseline, z.Baseline == "":
+				z.pairs = append(z.pairs, [2]string{model, baseline})
 			}
-			tallies[i].add(row.Scores)
 		}
 	}
-	summary := Summary{Format: summaryFormat, Models: []ModelSummary{}}
-	for _, t := range tallies {
-		summary.Models = append(summary.Models, t.summary())
-	}
-	return stage.Summary{JSON: summary, Table: summary.table()}, nil
-}
-
-type tally struct {
-	model                                 string
-	rows, unreadable, withGraph           int
-	accuracy, step, branch, depth, reward float64
-}
-
-func (t *tally) add(s reasoning.Scores) {
-	t.rows++
-	t.accuracy += s.Accuracy
-	t.branch += s.Branch
-	t.reward += s.Reward
-	if !s.Readable {
-		t.unreadable++
-	}
-	if s.Step != nil && s.Depth != nil {
-		t.withGraph++
-		t.step += *s.Step
-		t.depth += *s.Depth
-	}
-}
-
-func (t *tally) summary() ModelSummary {
-	n := float64(t.rows)
-	m := ModelSummary{
-		Model: t.model, Rows: t.rows,
-		Accuracy: t.accuracy / n, Unreadable: float64(t.unreadable) / n, Branch: t.branch / n, Reward: t.reward / n,
-	}
-	if t.withGraph > 0 {
-		m.Step, m.Depth = new(t.step/float64(t.withGraph)), new(t.depth/float64(t.withGraph))
-	}
-	return m
-}
-
-func (s Summary) table() [][]string {
-	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-	score := func(mean *float64) string {
-		if mean == nil {
-			return "-"
-		}
-		return fmt.Sprintf("%.3f", *mean)
-	}
-	table := [][]string{{"model", "rows", "accuracy", "unreadable", "step", "branch", "depth", "reward"}}
-	for _, m := range s.Models {
-		table = append(table, []string{
-			m.Model, strconv.Itoa(m.Rows), percent(m.Accuracy), percent(m.Unreadable),
-			score(m.Step), score(&m.Branch), score(m.Depth), score(&m.Reward),
-		})
-	}
-	return table
 }
