@@ -23,6 +23,6 @@ var kinds = []stage.Kind{
 	unfold.Kind,
 	train.SFTKind,
 	train.GRPOKind,
-	predict.Kind,
+	predict.Kind.OrServed("model", predict.ServedKind),
 	eval.Kind,
 }

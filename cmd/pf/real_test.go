@@ -15,8 +15,8 @@ import (
 	"pathfinder/internal/hub"
 	"pathfinder/internal/model"
 	"pathfinder/internal/model/modeltest"
+	"pathfinder/internal/scorecard"
 	"pathfinder/kernels"
-	"pathfinder/stages/eval"
 	"pathfinder/stages/predict"
 )
 
@@ -100,9 +100,9 @@ func TestTransformersAndPEFTLoadWhatIsSaved(t *testing.T) {
 
 func TestTheDefaultRunLearnsTheFormat(t *testing.T) {
 	out := runPipeline(t, "../../pipelines/full.hcl")
-	models := readAll[eval.Summary](t, out, "eval.final", "summary.json")[0].Models
-	t.Logf("%+v", models)
-	if trained := models[2]; trained.Model != "grpo" || trained.Rows != 48 || trained.Unreadable > 0.1 || trained.Branch < 0.85 {
+	summary := readAll[scorecard.Summary](t, out, "eval.final", scorecard.File)[0]
+	t.Log(summary.Terminal())
+	if trained, _ := summary.Result("grpo", scorecard.Group{}); trained.Rows != 48 || trained.Unreadable > 4 || trained.Metrics["branch"].Mean < 0.85 {
 		t.Errorf("the trained model scores %+v", trained)
 	}
 	steps := readAll[map[string]float64](t, out, "grpo.policy", "metrics.jsonl")

@@ -17,6 +17,7 @@ type Prompt struct {
 	ReplyTokens  int // about how long the reply will be, for a plan
 
 	Images []string // names in the store; they are shown before Input
+	Sampling
 }
 
 // maxRepairs is how often an invalid reply is sent back.

@@ -49,7 +49,7 @@ func (c *client) buy(ctx context.Context, r request) (bought reply, err error) {
 // send makes one try, and accounts for it.
 func (c *client) send(ctx context.Context, r request) (reply, error) {
 	// Providers count the longest reply that a request allows towards their limit.
-	if err := c.pacer.admit(ctx, float64(r.bytes)/bytesPerToken+float64(c.block.MaxTokens)); err != nil {
+	if err := c.pacer.admit(ctx, float64(r.bytes)/bytesPerToken+float64(r.tokens)); err != nil {
 		return reply{}, err
 	}
 	if err := c.account.reserve(r.worst); err != nil {

@@ -36,7 +36,10 @@ func (p *planner) estimate(t ticket, replyTokens int) stage.Estimate {
 	if h := p.past[t.task]; h.firstRequests >= enoughReplies {
 		input, output, repairs = float64(t.bytes)*h.inputTokens/h.bytes, h.outputTokens/h.requests, h.requests/h.firstRequests-1
 	}
-	output = min(output, float64(p.block.MaxTokens))
+	output = min(output, float64(t.tokens))
+	if t.task == sayTask {
+		repairs = 0
+	}
 	repairs *= float64(maxRepairs-t.repair) / maxRepairs
 	e := stage.Estimate{
 		Requests:     1 + repairs,

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -9,12 +10,14 @@ import (
 // chatRequest is our own type and not the SDK's, because stored replies are
 // found by its bytes, which a new SDK must not change.
 type chatRequest struct {
-	Model               string         `json:"model"`
-	Messages            []message      `json:"messages"`
-	MaxCompletionTokens int            `json:"max_completion_tokens,omitempty"`
-	MaxTokens           int            `json:"max_tokens,omitempty"`
-	Temperature         *float64       `json:"temperature,omitempty"`
-	Format              responseFormat `json:"response_format"`
+	Model               string          `json:"model"`
+	Messages            []message       `json:"messages"`
+	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
+	MaxTokens           int             `json:"max_tokens,omitempty"`
+	Temperature         *float64        `json:"temperature,omitempty"`
+	TopP                *float64        `json:"top_p,omitempty"`
+	Seed                *int            `json:"seed,omitempty"`
+	Format              *responseFormat `json:"response_format,omitempty"`
 }
 
 type message struct {
@@ -42,6 +45,7 @@ type ticket struct {
 	task   string
 	repair int     // how many replies have been sent back before
 	bytes  int     // of its text, and of as much text as would cost what its images do
+	tokens int     // the most in its reply
 	worst  float64 // the most that it can cost
 }
 
@@ -60,26 +64,33 @@ type request struct {
 }
 
 // compose renders a prompt, followed by the replies that were sent back and why.
+// With no schema it asks for free text, and sends no instructions.
 func (c *client) compose(p Prompt, images []attachment, schema json.RawMessage, repairs []message) request {
 	b := c.block
 	chat := chatRequest{
 		Model:       b.Model,
 		Messages:    append([]message{{"system", p.Instructions}, {"user", content(p.Input, images)}}, repairs...),
-		Temperature: b.Temperature,
-		Format:      responseFormat{"json_schema", namedSchema{p.Name, true, schema}},
+		Temperature: cmp.Or(p.Temperature, b.Temperature),
+		TopP:        p.TopP,
+		Seed:        p.Seed,
+		Format:      &responseFormat{"json_schema", namedSchema{p.Name, true, schema}},
 	}
+	if schema == nil {
+		chat.Messages, chat.Format = chat.Messages[1:], nil
+	}
+	tokens := cmp.Or(p.MaxTokens, b.MaxTokens)
 	if b.MaxTokensField == "max_tokens" {
-		chat.MaxTokens = b.MaxTokens
+		chat.MaxTokens = tokens
 	} else {
-		chat.MaxCompletionTokens = b.MaxTokens
+		chat.MaxCompletionTokens = tokens
 	}
 	body := must(json.Marshal(chat))
 	hash := sha256.New()
 	hash.Write([]byte(b.endpoint() + "\n"))
 	hash.Write(body)
 	likely, most := imageTokens(b.Model, images)
-	worst := c.price.of(float64(len(body))+most, float64(b.MaxTokens)) // a token is at least a byte
-	return request{ticket{requestKey(hash.Sum(nil)), p.Name, len(repairs) / 2, len(body) + int(likely*bytesPerToken), worst}, body, images}
+	worst := c.price.of(float64(len(body))+most, float64(tokens)) // a token is at least a byte
+	return request{ticket{requestKey(hash.Sum(nil)), p.Name, len(repairs) / 2, len(body) + int(likely*bytesPerToken), tokens, worst}, body, images}
 }
 
 // reply is what the endpoint answered, and was paid for.

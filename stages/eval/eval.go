@@ -11,6 +11,7 @@ import (
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/llm"
 	"pathfinder/internal/stage"
+	"pathfinder/internal/textscore"
 	"pathfinder/reasoning"
 )
 
@@ -121,6 +122,9 @@ func (s *Stage) Row(ctx context.Context, a Answered) (Scored, error) {
 	if a.Kind == reasoning.Open {
 		f1 := max(reasoning.TokenF1(out.Prediction, a.Answer), reasoning.TokenF1(out.Prediction, reasoning.ShortAnswer(a.Item, a.Graph)))
 		out.ScoredBy, out.ExactMatch, out.TokenF1 = byExactMatch, new(out.Accuracy), &f1
+	}
+	if a.Kind == reasoning.Report {
+		out.RougeL = new(textscore.RougeL(textscore.Tokenize(out.Prediction), textscore.Tokenize(a.Answer)))
 	}
 	if s.Judge == nil {
 		return out, nil

@@ -57,6 +57,7 @@ func (z *summarizer) summarize() error {
 		return err
 	}
 	repeats := pair(z.entries)
+	z.addCIDEr()
 	z.choosePairs()
 	for i, m := range z.metrics {
 		if z.has(i) {
