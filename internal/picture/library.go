@@ -3,60 +3,35 @@
 package picture
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"image"
+	"image/jpeg"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-
-	"github.com/google/renameio/v2"
+	"sync"
 )
 
-// Folder is where the images lie in a store.
-const Folder = "images"
+// Where the images lie in a store. While TrialFolder exists, as in a plan, new ones
+// go there and last only as long as it does.
+const (
+	Folder      = "images"
+	TrialFolder = "tmp/images"
+)
 
 var namePattern = regexp.MustCompile(`^[0-9a-f]{64}\.(png|jpg)$`)
 
 // IsName reports whether s has the form of a name that Add returns.
 func IsName(s string) bool { return namePattern.MatchString(s) }
 
-// Library is the images of a store. It is safe for concurrent use.
-type Library struct{ dir string }
-
-// In returns the library of a store.
-func In(storeDir string) Library { return Library{filepath.Join(storeDir, Folder)} }
-
-// Add stores the pixels of an image file and returns their name, <sha256>.png or
-// <sha256>.jpg. The bytes of a stored file give its name again.
-func (l Library) Add(data []byte) (string, error) {
-	clean, err := Clean(data)
-	if err != nil {
-		return "", err
-	}
-	name := nameOf(clean)
-	if _, err := l.Bytes(name); err == nil {
-		return name, nil
-	}
-	if err := os.MkdirAll(l.dir, 0o777); err != nil {
-		return "", err
-	}
-	return name, renameio.WriteFile(filepath.Join(l.dir, name), clean, 0o666)
-}
-
-// AddFile is Add for a file, which it does not read if it is over the limit.
-func (l Library) AddFile(path string) (string, error) {
-	data, err := ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	return l.Add(data)
-}
-
 func nameOf(clean []byte) string {
-	if formatOf(clean) == jpegFormat {
+	if hasAt(clean, 0, jpegMagic) {
 		return fmt.Sprintf("%x.jpg", sha256.Sum256(clean))
 	}
 	return fmt.Sprintf("%x.png", sha256.Sum256(clean))
@@ -70,27 +45,103 @@ func MediaType(name string) string {
 	return "image/png"
 }
 
-func (l Library) open(name string) (*os.File, error) {
-	if !IsName(name) {
-		return nil, fmt.Errorf("%q is not the name of a stored image", name)
-	}
-	f, err := os.Open(filepath.Join(l.dir, name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("image %s is not in %s: name the store that the rows were made with: %w", name, l.dir, fs.ErrNotExist)
-	}
-	return f, err
+// Library is the images of a store. It is safe for concurrent use.
+type Library struct{ store string }
+
+// In returns the library of a store.
+func In(storeDir string) Library { return Library{storeDir} }
+
+// addition is a file that this process has been given, for many rows may share one.
+type addition struct {
+	sync.Mutex
+	name string
+	err  error
 }
 
-// Bytes returns a stored file, checked against its name.
+var additions sync.Map // by the hash of the file as it was given
+
+// Add stores the pixels of an image file and returns their name, <sha256>.png or
+// <sha256>.jpg. The bytes of a stored file give its name again.
+func (l Library) Add(data []byte) (string, error) {
+	found, _ := additions.LoadOrStore(sha256.Sum256(data), new(addition))
+	a := found.(*addition)
+	a.Lock()
+	defer a.Unlock()
+	if a.err != nil || l.whole(a.name) {
+		return a.name, a.err
+	}
+	var clean []byte
+	if clean, a.err = Clean(data); a.err != nil {
+		return "", a.err
+	}
+	if a.name = nameOf(clean); l.whole(a.name) {
+		return a.name, nil
+	}
+	return a.name, l.write(a.name, clean)
+}
+
+func (l Library) whole(name string) bool {
+	_, err := l.Bytes(name)
+	return err == nil
+}
+
+// AddFile is Add for a file, which it does not read if it is over the limit.
+func (l Library) AddFile(path string) (string, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	return l.Add(data)
+}
+
+// write does not wait for the disk, which would take longer than all else. What a
+// power cut spoils is found by its size or its hash, and is made again from its source.
+func (l Library) write(name string, data []byte) error {
+	dir := filepath.Join(l.store, TrialFolder)
+	scratch := filepath.Dir(dir)
+	if _, err := os.Stat(dir); err != nil {
+		dir = filepath.Join(l.store, Folder)
+	}
+	if err := errors.Join(os.MkdirAll(dir, 0o777), os.MkdirAll(scratch, 0o777)); err != nil {
+		return err
+	}
+	unfinished := filepath.Join(scratch, rand.Text())
+	if err := os.WriteFile(unfinished, data, 0o666); err != nil {
+		return errors.Join(err, os.RemoveAll(unfinished))
+	}
+	return os.Rename(unfinished, filepath.Join(dir, name))
+}
+
+// find returns where a stored file lies, and its size.
+func (l Library) find(name string) (path string, size int64, err error) {
+	if !IsName(name) {
+		return "", 0, fmt.Errorf("%q is not the name of a stored image", name)
+	}
+	for _, folder := range []string{TrialFolder, Folder} {
+		path = filepath.Join(l.store, folder, name)
+		if info, err := os.Stat(path); err == nil {
+			return path, info.Size(), nil
+		}
+	}
+	return "", 0, fmt.Errorf("image %s: %w; name the store that the rows were made with, or run their pipeline again", path, fs.ErrNotExist)
+}
+
+// FileSize is the length of a stored file, or 0 if there is none.
+func (l Library) FileSize(name string) int64 {
+	_, size, _ := l.find(name)
+	return size
+}
+
+// Bytes returns a stored file. One that no longer fits its name is set aside, so that the next run makes it again.
 func (l Library) Bytes(name string) ([]byte, error) {
-	f, err := l.open(name)
+	path, _, err := l.find(name)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	data, err := readAll(f)
+	data, err := os.ReadFile(path)
 	if err == nil && nameOf(data) != name {
-		return nil, fmt.Errorf("%s is damaged: run the pipeline again", f.Name())
+		_ = os.Rename(path, path+".damaged") // a store that is read-only keeps it, and says so again
+		return nil, fmt.Errorf("%s is damaged; run again to rebuild it", path)
 	}
 	return data, err
 }
@@ -104,15 +155,32 @@ func (l Library) Image(name string) (*image.NRGBA, error) {
 	return Decode(data)
 }
 
+// Resized is Image and then Resize, in less time.
+func (l Library) Resized(name string, width, height int, f Filter) (*image.NRGBA, error) {
+	data, err := l.Bytes(name)
+	if err != nil {
+		return nil, err
+	}
+	return withPixels(data, func(r raster) (*image.NRGBA, error) { return r.resize(width, height, f).nrgba(), nil })
+}
+
 // Size returns the width and height of a stored image from its header.
 func (l Library) Size(name string) (width, height int, err error) {
-	f, err := l.open(name)
+	path, _, err := l.find(name)
+	if err != nil {
+		return 0, 0, err
+	}
+	f, err := os.Open(path)
 	if err != nil {
 		return 0, 0, err
 	}
 	defer f.Close()
 	config, _, err := image.DecodeConfig(f)
-	return config.Width, config.Height, err
+	if err != nil {
+		_, damage := l.Bytes(name)
+		return 0, 0, cmp.Or(damage, err)
+	}
+	return config.Width, config.Height, nil
 }
 
 // Fit scales a size down, never up, so that neither side is over longSide.
@@ -130,16 +198,17 @@ func (l Library) Scaled(name string, longSide int) (data []byte, mediaType strin
 	if err != nil {
 		return nil, "", err
 	}
-	data, err = l.Bytes(name)
-	if err != nil || max(width, height) <= longSide {
+	if data, err = l.Bytes(name); err != nil || max(width, height) <= longSide {
 		return data, MediaType(name), err
 	}
-	defer reserve(width * height)()
-	full, err := decode(data)
-	if err != nil {
-		return nil, "", err
-	}
 	width, height = Fit(width, height, longSide)
-	data, err = full.resize(width, height, Lanczos).encode(formatOf(data))
+	data, err = withPixels(data, func(r raster) ([]byte, error) {
+		if r = r.resize(width, height, Lanczos); hasAt(data, 0, pngMagic) {
+			return r.png(), nil
+		}
+		var file bytes.Buffer
+		err := jpeg.Encode(&file, r.image(), &jpeg.Options{Quality: 92})
+		return file.Bytes(), err
+	})
 	return data, MediaType(name), err
 }

@@ -1,7 +1,6 @@
 package picture
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 const (
 	MaxBytes  = 256 << 20
 	MaxPixels = 8192 * 8192
+	MaxSide   = 65535
 )
 
 // ErrBad is wrapped by every error that is the image's fault and not the machine's.
@@ -39,34 +39,25 @@ func checkPixels(width, height int) error {
 		return bad("the image has no pixels")
 	case width > MaxPixels/height:
 		return bad("the image has %d×%d pixels, and the limit is %d (8192×8192)", width, height, MaxPixels)
+	case max(width, height) > MaxSide:
+		return bad("the image has %d×%d pixels, and the limit for a side is %d", width, height, MaxSide)
 	}
 	return nil
 }
 
 // ReadFile reads an image file, unless it is over MaxBytes or no regular file.
 func ReadFile(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, bad("it is not a file") // and opening a pipe would wait for ever
-	}
-	f, err := os.Open(path)
-	if err != nil {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	defer f.Close()
-	return readAll(f)
-}
-
-func readAll(f *os.File) ([]byte, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
+	case !info.Mode().IsRegular(): // opening a pipe would wait for ever
+		return nil, bad("it is not a file")
 	}
 	if err := checkBytes(info.Size()); err != nil {
 		return nil, err
 	}
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = data.ReadFrom(f)
-	return data.Bytes(), err
+	return os.ReadFile(path)
 }
 
 // decoding bounds the pixels being worked on, whatever the number of callers.

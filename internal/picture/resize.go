@@ -1,12 +1,9 @@
 package picture
 
 import (
-	"encoding/binary"
 	"image"
 	"math"
 )
-
-var le = binary.LittleEndian
 
 // Filter is a way to resample.
 type Filter int
@@ -80,44 +77,54 @@ func (f Filter) taps(in, out int) []taps {
 	return all
 }
 
-// resize goes along the rows first and rounds in between, as Pillow does.
+// resize rounds and clips between its two passes, so their order shows. It is that of Pillow 13.
 func (r raster) resize(width, height int, f Filter) raster {
-	if width != r.width {
-		r = r.transposed().resizeDown(width, f).transposed()
+	if r.height-height > max(0, 2*(r.width-width)) {
+		return r.resizeDown(height, f).resizeAcross(width, f)
 	}
-	if height != r.height {
-		r = r.resizeDown(height, f)
-	}
-	return r
+	return r.resizeAcross(width, f).resizeDown(height, f)
 }
 
-// resizeDown makes each row from a run of whole rows.
 func (r raster) resizeDown(height int, f Filter) raster {
+	if height == r.height {
+		return r
+	}
 	out := newRaster(r.width, height, r.depth)
-	stride := r.width * r.depth
-	for y, t := range f.taps(r.height, height) {
-		blend(out.row(y), r.pix[t.first*stride:], stride, t.weights)
+	out.blendRows(r, f.taps(r.height, height))
+	return out
+}
+
+// resizeAcross turns a strip at a time on its side, where it stays in the cache and whole rows can be blended.
+func (r raster) resizeAcross(width int, f Filter) raster {
+	if width == r.width {
+		return r
+	}
+	out, taps := newRaster(width, r.height, r.depth), f.taps(r.width, width)
+	rows := min(64/r.depth, r.height)
+	long, short := newRaster(rows, r.width, r.depth), newRaster(rows, width, r.depth)
+	for top := 0; top < r.height; top += rows {
+		top = min(top, r.height-rows)
+		transpose(long.pix, rows*r.depth, raster{r.width, rows, r.depth, r.pix[top*r.width*r.depth:]})
+		short.blendRows(long, taps)
+		transpose(out.pix[top*width*r.depth:], width*r.depth, short)
 	}
 	return out
 }
 
-// blend sets dst[i] to the sum of weights[k] * src[k*stride+i].
-func blend(dst, src []byte, stride int, weights []int32) {
+func (r raster) blendRows(src raster, all []taps) {
+	stride := r.width * r.depth
+	for y, t := range all {
+		blend(r.row(y), src.pix[t.first*stride:], stride, t.weights)
+	}
+}
+
+// blendPlain sets dst[i] to the sum of weights[k] * src[k*stride+i].
+func blendPlain(dst, src []byte, stride int, weights []int32) {
 	for i := range dst {
 		sum := int32(1 << (weightBits - 1))
 		for k, w := range weights {
 			sum += w * int32(src[k*stride+i])
 		}
-		dst[i] = byte(min(max(sum>>weightBits, 0), 255))
+		dst[i] = clamp(sum >> weightBits)
 	}
-}
-
-func (r raster) transposed() raster {
-	out := newRaster(r.height, r.width, r.depth)
-	for y := range r.height {
-		for x := range r.width {
-			copy(out.row(x)[y*r.depth:][:r.depth], r.row(y)[x*r.depth:])
-		}
-	}
-	return out
 }
