@@ -5,6 +5,7 @@ import (
 	"pathfinder/internal/stage"
 	"pathfinder/stages/edges"
 	"pathfinder/stages/eval"
+	"pathfinder/stages/exec"
 	"pathfinder/stages/extract"
 	"pathfinder/stages/predict"
 	"pathfinder/stages/prune"
@@ -25,4 +26,5 @@ var kinds = []stage.Kind{
 	train.GRPOKind,
 	predict.Kind.OrServed("model", predict.ServedKind),
 	eval.Kind,
+	exec.Kind,
 }

@@ -137,6 +137,7 @@ func (f *runFlags) resolve(command *cobra.Command, path string) (config.Pipeline
 	if err != nil {
 		return nil, options, err
 	}
+	options.Keys = runner.KeyVariables(whole)
 	for _, b := range whole {
 		options.Declared = append(options.Declared, b.Address())
 	}

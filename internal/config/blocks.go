@@ -22,6 +22,10 @@ func (l *loader) expand(kind *stage.Kind, source *hcl.Block) cty.Value {
 		names = append(names, s.Name)
 		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: s.Name})
 	}
+	if kind.Role == stage.Batches || kind.Role == stage.Trains {
+		names = append(names, resourcesName)
+		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: resourcesName})
+	}
 	content, diags := source.Body.Content(schema)
 	for _, d := range diags {
 		if !strings.HasSuffix(d.Detail, "?") { // HCL has found nothing to suggest
@@ -112,7 +116,13 @@ func (d *decoder) decodeBlock(source *hcl.Block, attributes hcl.Attributes, each
 		d.setting(s, target, value, at)
 	}
 	if d.block.Kind.MakesRows() && !d.inputsUnknown {
-		d.block.Schema = d.columns.With(d.block.Kind.Adds)
+		d.block.Schema = d.columns.With(d.block.Adds())
+	}
+	if piper, ok := d.block.Value.(stage.Piper); ok && !d.block.Open {
+		_, d.block.Open = piper.Columns()
+	}
+	if role := d.block.Kind.Role; role == stage.Batches || role == stage.Trains {
+		d.resources(attributes[resourcesName], each)
 	}
 	if checker, ok := d.block.Value.(stage.Checker); ok && !d.incomplete {
 		d.check(checker.Check(), source, attributes)

@@ -30,6 +30,18 @@ type Block struct {
 	Models   []Model
 	Services []Service
 	Schema   dataset.Schema // of its output; nil if that is not rows, or unknown after a mistake
+	Open     bool           // a run may find more columns than Schema has
+
+	Resources stage.Resources // of a compute-heavy stage
+}
+
+// Adds lists the columns that the block is known to add or replace.
+func (b *Block) Adds() dataset.Schema {
+	if piper, ok := b.Value.(stage.Piper); ok {
+		added, _ := piper.Columns()
+		return added
+	}
+	return b.Kind.Adds
 }
 
 // Model is a setting that names a model.

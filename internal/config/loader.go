@@ -28,6 +28,7 @@ type loader struct {
 	declared []string           // their names, in the order of the file
 	active   []string           // the symbols being evaluated, outermost first
 
+	defaults stage.Resources
 	pipeline Pipeline
 	diags    hcl.Diagnostics
 }
@@ -44,7 +45,7 @@ func (l *loader) load(path string, options Options) {
 		return
 	}
 	l.dir = filepath.Dir(path)
-	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}, {Type: "locals"}}}
+	schema := &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}, {Type: "locals"}, {Type: resourcesName}}}
 	for _, k := range l.kinds {
 		schema.Blocks = append(schema.Blocks, hcl.BlockHeaderSchema{Type: k.Name, LabelNames: []string{"name"}})
 	}
@@ -56,6 +57,7 @@ func (l *loader) load(path string, options Options) {
 		switch b.Type {
 		case "variable":
 			l.declare("var", b.Labels[0], b.DefRange, func() cty.Value { return l.variable(b, given[b.Labels[0]]) })
+		case resourcesName: // it has no name to declare
 		case "locals":
 			for _, a := range l.attributes(b.Body) {
 				l.declare("local", a.Name, a.NameRange, func() cty.Value { return l.evaluate(a.Expr, cty.NilVal) })
@@ -66,6 +68,7 @@ func (l *loader) load(path string, options Options) {
 		}
 	}
 	l.checkGiven(given)
+	l.defaults = l.defaultResources(content.Blocks.OfType(resourcesName))
 	for _, name := range l.declared {
 		l.resolve(name, l.symbols[name].at)
 	}

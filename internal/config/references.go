@@ -67,13 +67,13 @@ func (d *decoder) addInput(v cty.Value, at place) bool {
 		return false
 	}
 	missing := slices.DeleteFunc(slices.Clone(d.block.Kind.Needs), func(c string) bool { return from.Schema.Index(c) >= 0 })
-	if len(missing) > 0 {
+	if len(missing) > 0 && !from.Open {
 		d.invalid(at, "Wrong kind of input", "%s reads %s, which %s does not have.%s",
 			d.block.Kind.Name, strings.Join(missing, " and "), from.Address(), d.whoAdds(missing[len(missing)-1]))
 		return false
 	}
 	d.block.Inputs = append(d.block.Inputs, from)
-	d.columns = d.columns.With(from.Schema)
+	d.columns, d.block.Open = d.columns.With(from.Schema), d.block.Open || from.Open
 	return true
 }
 

@@ -18,9 +18,9 @@ type Site struct {
 }
 
 // Elsewhere returns the site of a job that does or does not ask for a GPU.
-func Elsewhere(gpu bool) (Site, error) {
-	here, err := Choose("cpu", "auto")
-	return Site{GPU: gpu, CPUPrecision: here.Precision.String()}, err
+func Elsewhere(gpu bool) Site {
+	here, _ := Choose("cpu", "auto") // Settle meets the same error
+	return Site{GPU: gpu, CPUPrecision: here.Precision.String()}
 }
 
 type siteKey struct{}

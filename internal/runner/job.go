@@ -41,6 +41,11 @@ type job struct {
 	kept    atomic.Value // the name of the folder of a training's checkpoints
 	pause   func()       // ends the spell of work that opening began
 
+	inputColumns    dataset.Schema // of all its inputs together
+	inferred        dataset.Schema // in place of Schema, if its output had to show them
+	columnsKnown    chan struct{}
+	announceColumns func() // closes columnsKnown
+
 	// These are a plan's.
 	blind    bool  // its key cannot be made, as its model is not known
 	doubt    error // why not, unless that model is yet to be trained
@@ -69,8 +74,10 @@ func newJob(r *run, b *config.Block, jobs map[*config.Block]*job) *job {
 	if b.Kind.Role == stage.Trains {
 		unit = "step"
 	}
+	known := make(chan struct{})
 	return &job{
 		Block: b, run: r, jobs: jobs,
+		columnsKnown: known, announceColumns: sync.OnceFunc(func() { close(known) }),
 		forced:  slices.Contains(r.Force, b),
 		counter: progress.NewCounter(unit),
 		done:    make(chan struct{}),
@@ -102,6 +109,7 @@ func (j *job) execute(ctx context.Context) {
 	defer close(j.done)
 	defer j.keepState()()
 	err := recovered(func() error { return j.produce(ctx) })
+	j.announceColumns()
 	j.feed.close()
 	if err == nil && !j.planning {
 		err = j.publish()
@@ -120,6 +128,12 @@ func (j *job) produce(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if err := j.inheritColumns(); err != nil {
+		return err
+	}
+	if j.Kind.Role != stage.Reads && !j.infers() {
+		j.announceColumns()
+	}
 	for _, m := range j.Models {
 		if m.From == nil {
 			continue
@@ -135,7 +149,10 @@ func (j *job) produce(ctx context.Context) error {
 	}
 	switch j.Kind.Role {
 	case stage.Reads:
+		j.announceColumns()
 		return j.read(ctx)
+	case stage.Batches:
+		return j.batch(ctx)
 	case stage.Trains:
 		return j.train(ctx)
 	default:
@@ -167,6 +184,7 @@ func (j *job) acquire(ctx context.Context) error {
 		return errUnknown
 	}
 	if j.isHeavy() {
+		j.awaitTurn()
 		select {
 		case j.heavy <- struct{}{}:
 		case <-ctx.Done():

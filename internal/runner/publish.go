@@ -84,7 +84,7 @@ func (j *job) view() (*view, error) {
 	v := &view{sources: map[string]string{}, Manifest: dataset.Manifest{
 		Format: dataset.ManifestFormat, Hash: j.result.hash,
 		Rows: sum.Rows, Filtered: sum.Filtered, Rejected: sum.Rejected,
-		Schema:  j.Schema.Columns(),
+		Schema:  j.columns().Columns(),
 		Files:   slices.Clone(j.result.Model),
 		Lineage: dataset.Lineage{Address: j.Address(), Key: j.key, Inputs: map[string]string{}},
 	}}
@@ -108,7 +108,7 @@ func (j *job) view() (*view, error) {
 		}
 	}
 	if j.Kind.MakesRows() && sum.Rows == 0 { // other readers learn the columns only from a shard
-		hash, err := j.putEncoded(dataset.Marshal(j.Schema.Empty()))
+		hash, err := j.putEncoded(dataset.Marshal(j.columns().Empty()))
 		if err != nil {
 			return nil, err
 		}

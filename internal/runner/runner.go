@@ -38,6 +38,7 @@ type Options struct {
 	Force      []*config.Block // computed even if cached
 	Refresh    bool            // the forced stages buy their replies again
 	Declared   []string        // as in [stage.Env]
+	Keys       []string        // see [KeyVariables]
 	Log        io.Writer
 }
 
@@ -45,6 +46,7 @@ type Options struct {
 type run struct {
 	Options
 	planning         bool
+	pipeline         config.Pipeline
 	stages, services []*job
 
 	store    *store.Store
@@ -70,7 +72,7 @@ func Run(ctx context.Context, pipeline config.Pipeline, options Options) (Report
 }
 
 func newRun(pipeline config.Pipeline, options Options) *run {
-	r := &run{Options: options, heavy: make(chan struct{}, 1), training: make(chan struct{}, 1)}
+	r := &run{Options: options, pipeline: pipeline, heavy: make(chan struct{}, 1), training: make(chan struct{}, 1)}
 	if r.Limit > 0 {
 		r.Out = filepath.Join(r.Out, TrialDir)
 	}

@@ -79,15 +79,12 @@ func (t *transformer) take(ctx context.Context, w *shardWork) (err error) {
 	if w.task, err = t.Kind.Start(t.Value, w.rows); err != nil {
 		return err
 	}
-	switch {
-	case w.task.Batch != nil:
-		w.outcomes, err = w.task.Batch(ctx, t.counter.Advance)
-	case w.input.isDraft():
+	if w.input.isDraft() {
 		t.handOut(ctx, w, foreseen(w.task))
-	default:
+	} else {
 		t.handOut(ctx, w, w.task.Row)
 	}
-	return err
+	return nil
 }
 
 // handOut gives each row to a worker.

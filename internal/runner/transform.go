@@ -20,7 +20,7 @@ const maxOpenShards = 8
 // errUnfinished fails a stage without stopping the run.
 var errUnfinished = errors.New("run again to retry")
 
-// transformer runs a Mapper or a Batcher. Each shard is an action. Shards overlap,
+// transformer runs a Mapper. Each shard is an action. Shards overlap,
 // so that the slowest row of one does not idle the workers, and leave in order.
 //
 // It goes through its input in rounds. Between two, its services settle what is
@@ -29,7 +29,7 @@ type transformer struct {
 	*job
 	rejections *rejections
 	shards     *stream.Stream // of this round
-	workers    *pool.Pool     // a Mapper's, from its first miss
+	workers    *pool.Pool     // from the first miss
 
 	// During a round only the stream's callbacks, which run one at a time, touch these.
 	held       []attempt // in order, from the first that cannot be passed on yet
@@ -47,10 +47,6 @@ type attempt struct {
 }
 
 func (j *job) transform(ctx context.Context) error {
-	if j.Kind.Role == stage.Batches {
-		// It must not hold the machine while it waits for a stage that needs it.
-		_ = j.await(j.Inputs...) // if one failed, the shards that it did commit go on
-	}
 	t := &transformer{job: j, rejections: newRejections(j)}
 	t.round(ctx, func(yield func(attempt) bool) {
 		for input := range j.inputParts() {
@@ -74,9 +70,15 @@ func (j *job) transform(ctx context.Context) error {
 		return err
 	}
 	t.release()
-	switch {
-	case t.unfinished > 0:
+	if t.unfinished > 0 {
 		return fmt.Errorf("%s did not finish, the first with a %w; %w", count(t.unfinished, "row"), t.firstFault, errUnfinished)
+	}
+	return j.endRows(ctx, upstream)
+}
+
+// endRows ends a stage that has passed on all that it could make of its input.
+func (j *job) endRows(ctx context.Context, upstream error) error {
+	switch {
 	case upstream != nil:
 		return upstream
 	case j.blind || slices.ContainsFunc(j.result.Parts, part.isDraft):

@@ -63,6 +63,10 @@ type Env struct {
 	// whose size, time and inode are unchanged.
 	Hash func(path string) (string, error)
 
+	// Environ is the environment for a program that the stage starts. It holds no
+	// service's key.
+	Environ []string
+
 	// Logf prints a line for the user without tearing the progress bars.
 	Logf func(format string, args ...any)
 }
@@ -100,7 +104,7 @@ type Mapper[In, Out any] interface {
 }
 
 // Batcher works on all the rows of a shard at once. It is compute-heavy: from
-// Open to Close, no other Batcher or Trainer is open.
+// Open to Close, no other such stage is open on its device.
 type Batcher[In, Out any] interface {
 	// Batch returns a result for each row, in order, and calls advance, from any
 	// goroutine, with the number of rows just finished. It is never given an
@@ -108,7 +112,7 @@ type Batcher[In, Out any] interface {
 	Batch(ctx context.Context, rows []In, advance func(rows int)) ([]Result[Out], error)
 }
 
-// Result is what a Batcher made of a row. Err is as for [Mapper.Row].
+// Result is what a Batcher made of a row. Err is nil, or made by [Filter] or [Reject].
 type Result[Out any] struct {
 	Row Out
 	Err error

@@ -1,0 +1,154 @@
+package runner
+
+import (
+	"context"
+	"slices"
+
+	"pathfinder/internal/config"
+	"pathfinder/internal/dataset"
+	"pathfinder/internal/stage"
+)
+
+// batcher runs a Batcher or a Piper. Each shard is an action, but those that are
+// missing are computed in waves, so that one start of a model serves many.
+type batcher struct {
+	*job
+	held []*slot // in order, from the first that has not been passed on
+}
+
+// slot is a shard's place in the output.
+type slot struct {
+	input  part
+	key    dataset.Digest
+	output *part
+}
+
+func (j *job) batch(ctx context.Context) error {
+	b := &batcher{job: j}
+	var missing []*slot
+	for input := range j.inputParts() {
+		j.counter.Expect(j.expectedRows())
+		if s := b.lookUp(input); s.output == nil {
+			missing = append(missing, s)
+		}
+		if j.isWave(len(missing)) {
+			if err := b.compute(ctx, missing); err != nil {
+				return err
+			}
+			missing = nil
+		}
+		b.release()
+	}
+	if err := b.compute(ctx, missing); err != nil {
+		return err
+	}
+
+	upstream := j.await(j.Inputs...)
+	if j.infers() {
+		if err := b.releaseConformed(ctx, upstream == nil); err != nil {
+			return err
+		}
+	}
+	return j.endRows(ctx, upstream)
+}
+
+func (b *batcher) lookUp(input part) *slot {
+	s := &slot{input: input, key: b.action("shard", input.Shard)}
+	b.held = append(b.held, s)
+	var output part
+	switch {
+	case !input.isDraft() && b.recall(s.key, &output) && b.intact(output):
+		b.counter.Skip(input.Rows)
+		s.output = &output
+	case b.planning:
+		b.worked.Store(true)
+		b.forecast.add(input.Rows, stage.Estimate{})
+		s.output = new(b.draft(input))
+	}
+	return s
+}
+
+// isWave reports whether so many shards are worth starting on before the rest are seen.
+func (j *job) isWave(shards int) bool {
+	if _, ok := j.Value.(stage.Piper); ok {
+		return shards == maxPipedShards
+	}
+	return shards == 1
+}
+
+func (b *batcher) compute(ctx context.Context, slots []*slot) error {
+	if len(slots) == 0 || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	commit := func(i int, output part) error {
+		if err := b.record(slots[i].key, output); err != nil {
+			return err
+		}
+		slots[i].output = &output
+		b.release()
+		return nil
+	}
+	inputs := make([]part, len(slots))
+	for i, s := range slots {
+		inputs[i] = s.input
+	}
+	if err := b.open(ctx); err != nil {
+		return err
+	}
+	defer b.counter.Work()()
+	b.pause() // from here the clock runs only while a shard is in hand
+	return b.computeShards(ctx, inputs, b.counter.Advance, commit)
+}
+
+// release passes on the shards that are ready, unless their columns are yet to be settled.
+func (b *batcher) release() {
+	for !b.infers() && len(b.held) > 0 && b.held[0].output != nil {
+		b.emit(*b.held[0].output)
+		b.held = b.held[1:]
+	}
+}
+
+// releaseConformed passes on every shard of a stage that infers its columns.
+func (b *batcher) releaseConformed(ctx context.Context, whole bool) (err error) {
+	var parts []part
+	for _, s := range b.held {
+		parts = append(parts, *s.output)
+	}
+	if whole && !slices.ContainsFunc(parts, part.isDraft) {
+		parts, err = b.conform(ctx, parts)
+	} else if !b.planning {
+		return nil
+	}
+	b.announceColumns()
+	for _, p := range parts {
+		b.emit(p)
+	}
+	return err
+}
+
+// awaitTurn keeps a stage from holding the machine while it waits for its input,
+// unless no other stage could use the machine meanwhile.
+func (j *job) awaitTurn() {
+	inputs, others := make(chan struct{}), make(chan struct{})
+	go func() {
+		_ = j.await(j.Inputs...) // if one failed, the shards that it did commit go on
+		close(inputs)
+	}()
+	go func() {
+		for _, other := range j.stages {
+			if other != j && other.isHeavy() && !other.follows(j) {
+				<-other.done
+			}
+		}
+		close(others)
+	}()
+	select {
+	case <-inputs:
+	case <-others:
+	}
+}
+
+// follows reports whether j needs the result of earlier, however indirectly.
+func (j *job) follows(earlier *job) bool {
+	return slices.Contains(j.pipeline.Only([]*config.Block{j.Block}), earlier.Block)
+}
