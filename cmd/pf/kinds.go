@@ -9,6 +9,7 @@ import (
 	"pathfinder/stages/extract"
 	"pathfinder/stages/predict"
 	"pathfinder/stages/prune"
+	"pathfinder/stages/review"
 	"pathfinder/stages/source"
 	"pathfinder/stages/train"
 	"pathfinder/stages/unfold"
@@ -22,6 +23,7 @@ var kinds = []stage.Kind{
 	edges.Kind,
 	prune.Kind,
 	unfold.Kind,
+	review.Kind,
 	train.SFTKind,
 	train.GRPOKind,
 	predict.Kind.OrServed("model", predict.ServedKind),

@@ -40,7 +40,7 @@ func runCommand() *cobra.Command {
 			"  pf run pipelines/full.hcl --var train=questions.csv --limit 64 --target unfold.train",
 		RunE: func(command *cobra.Command, args []string) error {
 			report, err := drive(command, &f, args[0], runner.Run, runner.Report.After)
-			return f.print(command, report, reportObject(report.Stages, err), err)
+			return f.conclude(command, args[0], report, err)
 		},
 	})
 }

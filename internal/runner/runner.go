@@ -29,7 +29,8 @@ const TrialDir = "trial"
 // in flight arrive, and still ends the run within two seconds.
 const patience = 1500 * time.Millisecond
 
-var errInterrupted = errors.New("interrupted: run again to go on from here")
+// ErrInterrupted is among the errors of a run that its context ended.
+var ErrInterrupted = errors.New("interrupted: run again to go on from here")
 
 // Options say how to run a pipeline.
 type Options struct {
@@ -112,7 +113,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 	case err := <-ended:
 		return err
 	case <-time.After(patience): // hashing a huge file, say, or loading weights
-		return errInterrupted
+		return ErrInterrupted
 	}
 }
 
@@ -143,7 +144,7 @@ func (r *run) drive(ctx context.Context) error {
 		errs = append(errs, j.failure)
 	}
 	if _, ours := errors.AsType[*fault](context.Cause(ctx)); ctx.Err() != nil && !ours {
-		errs = append(errs, errInterrupted)
+		errs = append(errs, ErrInterrupted)
 	}
 	for _, j := range slices.Backward(r.services) {
 		errs = append(errs, j.close())

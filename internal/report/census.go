@@ -1,0 +1,132 @@
+package report
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"unique"
+
+	"pathfinder/internal/review"
+	"pathfinder/reasoning"
+)
+
+// Census describes all of a stage's graphs and traces.
+type Census struct {
+	NodeTypes  Commonest   `json:"node_types"`
+	EdgeTypes  Commonest   `json:"edge_types"`
+	PathNodes  map[int]int `json:"path_nodes"`  // paths by their nodes, the option included
+	TraceWords map[int]int `json:"trace_words"` // traces by their words
+
+	Entries []Entry `json:"-"` // for the rows that have a trace or a response
+}
+
+// Commonest is the ten commonest types, and the count of all.
+type Commonest struct {
+	Types []reasoning.TypeCount `json:"types"`
+	Total int                   `json:"total"`
+}
+
+func commonest(ranked []reasoning.TypeCount) Commonest {
+	c := Commonest{Types: ranked[:min(len(ranked), 10)]}
+	for _, t := range ranked {
+		c.Total += t.Count
+	}
+	return c
+}
+
+// Entry is the little that sampling and tallying need of a row.
+type Entry struct {
+	Ref
+	Subject  review.Subject
+	Question uint64 // the same for each model's response to one question
+	Options  int
+	Graded   bool // it gives an answer, which is plainly right or wrong
+	Right    bool
+	Judged   bool
+	Steps    float32 // the judge's StepExploration and BranchExploration
+	Branches float32
+}
+
+type counted struct {
+	Shown
+	Nodes *[]struct {
+		Type string `json:"type"`
+	} `json:"nodes"`
+	Edges *[]struct {
+		Relation string `json:"relation"`
+	} `json:"edges"`
+	Paths *[]struct {
+		Nodes []int `json:"nodes"`
+	} `json:"paths"`
+	Readable *bool    `json:"readable"`
+	Steps    *float64 `json:"step_exploration"`
+	Branches *float64 `json:"branch_exploration"`
+}
+
+// Census reads every row once.
+func (r *Reader) Census(ctx context.Context, s *Stage) (*Census, error) {
+	return Remember(&r.memo, "census "+s.Address, s.Result, func() (*Census, error) {
+		var mu sync.Mutex // guards the counts
+		c := &Census{PathNodes: map[int]int{}, TraceWords: map[int]int{}}
+		var types reasoning.TypeCounts
+		entries := make([][]Entry, s.Shards())
+		err := Each(ctx, s.Shards(), func(shard int) error {
+			rows, err := ReadShard[counted](ctx, s, shard)
+			var words []int
+			for i, row := range rows {
+				if text := row.Text(); text != "" {
+					entries[shard], words = append(entries[shard], row.entry(Ref{shard, i})), append(words, countWords(text))
+				}
+			}
+			var scratch reasoning.Graph
+			mu.Lock()
+			defer mu.Unlock()
+			for _, n := range words {
+				c.TraceWords[n]++
+			}
+			for _, row := range rows {
+				c.addGraph(row, &types, &scratch)
+			}
+			return err
+		})
+		c.NodeTypes, c.EdgeTypes, c.Entries = commonest(types.Nodes()), commonest(types.Edges()), slices.Concat(entries...)
+		return c, err
+	})
+}
+
+func (c *Census) addGraph(row counted, types *reasoning.TypeCounts, g *reasoning.Graph) {
+	g.Nodes, g.Edges = g.Nodes[:0], g.Edges[:0]
+	for _, n := range Value(row.Nodes) {
+		g.Nodes = append(g.Nodes, reasoning.Node{Type: unique.Make(n.Type).Value()}) // a copy, or it would keep its shard in memory
+	}
+	for _, e := range Value(row.Edges) {
+		g.Edges = append(g.Edges, reasoning.Edge{Relation: unique.Make(e.Relation).Value()})
+	}
+	types.Add(g)
+	for _, p := range Value(row.Paths) {
+		c.PathNodes[len(p.Nodes)]++
+	}
+}
+
+func (row counted) entry(at Ref) Entry {
+	asked := review.SubjectOf(Value(row.Question), Value(row.Options), Value(row.Images), "")
+	return Entry{
+		Ref: at, Subject: row.subject(), Question: leadingBits(asked), Options: len(Value(row.Options)),
+		Graded: row.Accuracy != nil && Value(row.Readable) && Value(row.Kind) != reasoning.Report,
+		Right:  Value(row.Accuracy) == 1,
+		Judged: row.Steps != nil && row.Branches != nil,
+		Steps:  float32(Value(row.Steps)), Branches: float32(Value(row.Branches)),
+	}
+}
+
+func countWords(text string) (words int) {
+	between := true
+	for i := range len(text) {
+		blank := text[i] <= ' '
+		if between && !blank {
+			words++
+		}
+		between = blank
+	}
+	return words
+}
