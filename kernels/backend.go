@@ -39,7 +39,9 @@ type Device struct {
 	Name       string  // for people
 	Precisions []DType // those that it supports, the fastest first
 	HeadDims   []int   // the sizes of attention head that it supports, or nil for any
-	FreeBytes  int
+	// WholeHeadDims are those that AttendWhole supports.
+	WholeHeadDims []int
+	FreeBytes     int
 	// HostBytes is the free memory for Host blocks, or 0 where the host's
 	// memory is the device's own.
 	HostBytes int
@@ -76,7 +78,7 @@ type Product struct {
 	Accumulate             bool // add to dst instead of replacing it
 }
 
-// Norm holds the tensors of a residual addition and the RMSNorm after it.
+// Norm holds the tensors of a residual addition and the norm after it.
 type Norm struct {
 	Out      Tensor // P [n, dim]: rmsnorm(Sum) * Gain
 	Sum      Tensor // F32 [n, dim]: Residual + Delta; may be Residual itself
@@ -84,7 +86,22 @@ type Norm struct {
 	Delta    Tensor // P [n, dim], optional
 	Gain     Tensor // P [1, dim]
 	Eps      float32
+
+	// The rest is for frozen networks, and has no backward pass.
+
+	Offset Tensor // P [1, dim], optional: added to each row of Sum too
+	Bias   Tensor // P [1, dim], optional: makes Out layernorm(Sum) * Gain + Bias
+	Carry  bool   // with a Bias: leaves Out's values in Sum, unrounded
 }
+
+// Curve is a form of GELU.
+type Curve uint8
+
+// The forms of GELU.
+const (
+	Erf  Curve = iota // x * Φ(x)
+	Tanh              // its usual approximation
+)
 
 // NormGrads holds the gradients that pass through a Norm.
 type NormGrads struct {
@@ -134,6 +151,9 @@ type Layers interface {
 	// SwiGLUBackward sets dGateUp, which may be gateUp itself.
 	SwiGLUBackward(dGateUp, dDst, gateUp Tensor)
 
+	// GELU sets x, P [n, dim], to gelu(x + bias). bias is P [1, dim].
+	GELU(x, bias Tensor, curve Curve)
+
 	// Dropout sets dst[i][j] to src[i][j] / (1 - rate) where
 	// Kept(keys[i], salt, j, rate), and to 0 elsewhere. dst may be src, and keys
 	// is I32 [n, 1]. It is its own backward pass.
@@ -171,7 +191,7 @@ type Attend struct {
 // CachePage divides the rows of a KV cache and the start of every run in it.
 const CachePage = 64
 
-// Attention is causal attention, over a batch or over a KV cache.
+// Attention is attention over a batch or over a KV cache.
 //
 // A cache is P [rows, 2*KV*Dim] in size, but its layout is the backend's own.
 type Attention interface {
@@ -179,6 +199,9 @@ type Attention interface {
 	Attend(a Attend)
 	// AttendBackward sets dQKV from dOut and all that Attend read and wrote.
 	AttendBackward(dQKV, dOut Tensor, a Attend)
+	// AttendWhole writes only a.Out, and is not causal: each row attends to all
+	// of its segment, which has no prefix.
+	AttendWhole(a Attend)
 	// Remember stores the keys and values of qkv[i] in the cache's row rows[i].
 	// rows is I32 [n, 1], with no repeats.
 	Remember(cache, qkv, rows Tensor, h Heads)

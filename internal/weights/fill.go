@@ -46,15 +46,32 @@ func Upload(backend kernels.Backend, dst kernels.Tensor, shape []int, src safete
 		return fmt.Errorf("has shape %v, but the config asks for %v", src.Shape, shape)
 	}
 	if src.DType == FileType(dst.DType) {
-		backend.Upload(dst, src.Data)
+		backend.Upload(dst, pad(src.Data, shape, dst, dst.DType.Size()))
 		return nil
 	}
 	values, ok := floats(src)
 	if !ok {
 		return fmt.Errorf("is %s, but must be BF16, F16 or F32", src.DType)
 	}
-	kernels.WriteFloats(backend, dst, values)
+	kernels.WriteFloats(backend, dst, pad(values, shape, dst, 1))
 	return nil
+}
+
+// pad lays out data of the given shape as dst's, with zeros after its rows and
+// columns. An element takes size items of data.
+func pad[T any](data []T, shape []int, dst kernels.Tensor, size int) []T {
+	if len(data) == dst.Len()*size {
+		return data
+	}
+	rows := 1
+	if len(shape) > 1 {
+		rows = shape[0]
+	}
+	padded, width := make([]T, dst.Len()*size), len(data)/rows
+	for i := range rows {
+		copy(padded[i*dst.Cols*size:], data[i*width:][:width])
+	}
+	return padded
 }
 
 var fileTypes = map[kernels.DType]string{kernels.F32: "F32", kernels.BF16: "BF16"}

@@ -23,6 +23,9 @@ type Param struct {
 type Piece struct {
 	Name        string
 	Start, Size int
+	// Shape is the file's, where that is not the piece's own. Its later axes are
+	// joined into columns, and rows and columns that it lacks are zeros.
+	Shape []int
 }
 
 // Stack places pieces one after another.
@@ -41,17 +44,20 @@ func (p Piece) Columns(t kernels.Tensor) kernels.Tensor { return t.Columns(p.Sta
 
 // Pieces cuts t, which is p's Value or Grad, into the tensors that files hold, by name.
 func (p *Param) Pieces(t kernels.Tensor) iter.Seq2[string, kernels.Tensor] {
-	cut := Piece.Rows
-	if p.Vector {
-		cut = Piece.Columns
-	}
 	return func(yield func(string, kernels.Tensor) bool) {
 		for _, piece := range p.Layout {
-			if !yield(piece.Name, cut(piece, t)) {
+			if !yield(piece.Name, p.cut(piece, t)) {
 				return
 			}
 		}
 	}
+}
+
+func (p *Param) cut(piece Piece, t kernels.Tensor) kernels.Tensor {
+	if p.Vector {
+		return piece.Columns(t)
+	}
+	return piece.Rows(t)
 }
 
 // Set is the parameters in one block of memory.
@@ -91,12 +97,16 @@ type Stored struct {
 // Stored lists every piece of every parameter.
 func (s *Set) Stored() (all []Stored) {
 	for _, p := range s.List {
-		for name, t := range p.Pieces(p.Value) {
-			shape := []int{t.Rows, t.Cols}
-			if p.Vector {
-				shape = shape[1:]
+		for _, piece := range p.Layout {
+			t, shape := p.cut(piece, p.Value), piece.Shape
+			switch {
+			case shape != nil:
+			case p.Vector:
+				shape = []int{t.Cols}
+			default:
+				shape = []int{t.Rows, t.Cols}
 			}
-			all = append(all, Stored{name, shape, t})
+			all = append(all, Stored{piece.Name, shape, t})
 		}
 	}
 	return all

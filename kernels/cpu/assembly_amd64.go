@@ -66,6 +66,18 @@ func dropoutVectors(lanes, n int, dst *float32, x *float32, scale float32, key u
 func adamVectors(lanes, n int, w *float32, m *float32, v *float32, grad *float32, scale float32, beta1 float32, beta2 float32, unbias float32, eps float32, step float32, keep float32)
 
 //go:noescape
+func centerVectors(lanes, n int, dst *float32, x *float32, mean float32) (r0 float32)
+
+//go:noescape
+func affineVectors(lanes, n int, x *float32, gain *float32, bias *float32, a float32)
+
+//go:noescape
+func geluTanhVectors(lanes, n int, x *float32, bias *float32)
+
+//go:noescape
+func geluErfVectors(lanes, n int, x *float32, bias *float32)
+
+//go:noescape
 func tileAVX2F32(t *tile)
 
 //go:noescape

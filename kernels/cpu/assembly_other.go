@@ -68,6 +68,18 @@ func adamVectors(lanes, n int, w *float32, m *float32, v *float32, grad *float32
 	panic("cpu: no assembly")
 }
 
+func centerVectors(lanes, n int, dst *float32, x *float32, mean float32) (r0 float32) {
+	panic("cpu: no assembly")
+}
+
+func affineVectors(lanes, n int, x *float32, gain *float32, bias *float32, a float32) {
+	panic("cpu: no assembly")
+}
+
+func geluTanhVectors(lanes, n int, x *float32, bias *float32) { panic("cpu: no assembly") }
+
+func geluErfVectors(lanes, n int, x *float32, bias *float32) { panic("cpu: no assembly") }
+
 func tileAVX2F32(t *tile) { panic("cpu: no assembly") }
 
 func tileAVX2BF16(t *tile) { panic("cpu: no assembly") }

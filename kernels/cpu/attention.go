@@ -124,29 +124,51 @@ func (b *Backend) packHeads(s *scratch, in *batch, first int, transpose bool) []
 	return all
 }
 
+func (b *Backend) packPast(in *batch) (keys, values []panels) {
+	return b.packHeads(&b.shared[0], in, in.Query, true), b.packHeads(&b.shared[1], in, in.Query+in.KV, false)
+}
+
+// queryBlock is n rows of a segment, from an offset in it.
+type queryBlock struct{ segment, from, n int }
+
+func (b *batch) queryBlocks() (blocks []queryBlock) {
+	for i, s := range b.segments {
+		for from := 0; from < int(s.Len); from += queryRows {
+			blocks = append(blocks, queryBlock{i, from, min(queryRows, int(s.Len)-from)})
+		}
+	}
+	return blocks
+}
+
 // Attend implements kernels.Attention.
 func (b *Backend) Attend(a kernels.Attend) {
 	in, out, logSums := newBatch(a), matrixOf(a.Out), matrixOf(a.LogSum)
-	keys := b.packHeads(&b.shared[0], in, in.Query, true)
-	values := b.packHeads(&b.shared[1], in, in.Query+in.KV, false)
+	keys, values := b.packPast(in)
 	pastOf := func(segment, head int) past {
 		if segment < 0 {
 			return past{}
 		}
 		return past{keys[in.shared(segment, head)], values[in.shared(segment, head)]}
 	}
-	type block struct{ segment, from, n int }
-	var blocks []block
-	for i, s := range in.segments {
-		for from := 0; from < int(s.Len); from += queryRows {
-			blocks = append(blocks, block{i, from, min(queryRows, int(s.Len)-from)})
-		}
-	}
+	blocks := in.queryBlocks()
 	b.pool.run(len(blocks)*in.Query, func(w *worker, task int) {
 		k, head := blocks[task/in.Query], task%in.Query
 		start := int(in.segments[k.segment].Start) + k.from
 		w.attend(in.head(out, head).slice(start, k.n), logSums.columns(head, 1).slice(start, k.n), in.head(in.qkv, head).slice(start, k.n),
 			pastOf(in.prefixes[k.segment], head), pastOf(k.segment, head).slice(0, k.from+k.n), true)
+	})
+}
+
+// AttendWhole implements kernels.Attention.
+func (b *Backend) AttendWhole(a kernels.Attend) {
+	in, out := newBatch(a), matrixOf(a.Out)
+	keys, values := b.packPast(in)
+	blocks := in.queryBlocks()
+	// A head's blocks are consecutive tasks, so its keys stay in the cache.
+	b.pool.run(in.Query*len(blocks), func(w *worker, task int) {
+		head, k := task/len(blocks), blocks[task%len(blocks)]
+		start, at := int(in.segments[k.segment].Start)+k.from, in.shared(k.segment, head)
+		w.attend(in.head(out, head).slice(start, k.n), matrix{}, in.head(in.qkv, head).slice(start, k.n), past{}, past{keys[at], values[at]}, false)
 	})
 }
 

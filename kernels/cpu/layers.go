@@ -35,8 +35,14 @@ func (b *Backend) sumRows(dst, t kernels.Tensor, task func(w *worker, i int, sum
 }
 
 // vector returns a tensor of one row as F32, for all workers to read.
-func (b *Backend) vector(t kernels.Tensor) []float32 {
-	wide := b.shared[1].matrix(kernels.F32, 1, t.Cols)
+func (b *Backend) vector(t kernels.Tensor) []float32 { return b.vectorIn(1, t) }
+
+// vectorIn is vector for a call that has several. One that is left out is nil.
+func (b *Backend) vectorIn(slot int, t kernels.Tensor) []float32 {
+	if !t.Present() {
+		return nil
+	}
+	wide := b.shared[slot].matrix(kernels.F32, 1, t.Cols)
 	b.convert(wide, matrixOf(t))
 	return wide.floats(0)
 }
@@ -84,8 +90,10 @@ func (b *Backend) AddBiasBackward(dBias, dx kernels.Tensor) {
 }
 
 func (w *worker) inverseRMS(x []float32, eps float32) float32 {
-	return float32(1 / math.Sqrt(float64(w.dot(x, x)/float32(len(x))+eps)))
+	return inverseRoot(w.dot(x, x)/float32(len(x)) + eps)
 }
+
+func inverseRoot(x float32) float32 { return float32(1 / math.Sqrt(float64(x))) }
 
 // normBackward turns d from the gradient of rmsnorm(x)*gain into that of x,
 // and adds to dGain unless that is nil.
@@ -99,6 +107,7 @@ func (w *worker) normBackward(d, dGain, x, gain []float32, eps float32) {
 // AddNorm implements kernels.Layers.
 func (b *Backend) AddNorm(n kernels.Norm) {
 	out, sums, residual, delta, gain := matrixOf(n.Out), matrixOf(n.Sum), matrixOf(n.Residual), matrixOf(n.Delta), b.vector(n.Gain)
+	offset, bias := b.vectorIn(2, n.Offset), b.vectorIn(3, n.Bias)
 	b.eachRow(n.Out, func(w *worker, i int) {
 		sum := sums.floats(i)
 		switch {
@@ -109,8 +118,19 @@ func (b *Backend) AddNorm(n kernels.Norm) {
 		default:
 			w.add(sum, residual.floats(i), w.read(0, delta, i), 1)
 		}
-		normed := w.blank(0, out, i)
-		w.product(normed, sum, gain, w.inverseRMS(sum, n.Eps))
+		if offset != nil {
+			w.add(sum, sum, offset, 1)
+		}
+		normed := sum
+		if !n.Carry {
+			normed = w.blank(0, out, i)
+		}
+		if bias == nil {
+			w.product(normed, sum, gain, w.inverseRMS(sum, n.Eps))
+		} else {
+			squares := w.center(normed, sum, w.sum(sum)/float32(len(sum)))
+			w.affine(normed, gain, bias, inverseRoot(squares/float32(len(sum))+n.Eps))
+		}
 		w.write(out, i, normed)
 	})
 }
@@ -184,6 +204,19 @@ func (b *Backend) SwiGLUBackward(dGateUp, dDst, gateUp kernels.Tensor) {
 		x, dx, d := w.read(0, in, i), w.blank(0, dIn, i), w.read(1, dOut, i)
 		w.swigluBackward(dx[:len(d)], dx[len(d):], d, x, x[len(d):])
 		w.write(dIn, i, dx)
+	})
+}
+
+// GELU implements kernels.Layers.
+func (b *Backend) GELU(x, bias kernels.Tensor, curve kernels.Curve) {
+	m, biases, gelu := matrixOf(x), b.vector(bias), b.geluErf
+	if curve == kernels.Tanh {
+		gelu = b.geluTanh
+	}
+	b.eachRow(x, func(w *worker, i int) {
+		row := w.read(0, m, i)
+		gelu(row, biases)
+		w.write(m, i, row)
 	})
 }
 

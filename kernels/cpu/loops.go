@@ -505,3 +505,123 @@ func (s lanes) adam(w []float32, m []float32, v []float32, grad []float32, scale
 		w[i] = v18
 	}
 }
+
+// center sets dst = x - mean, and returns the sum of its squares.
+func (s lanes) center(dst []float32, x []float32, mean float32) (r0 float32) {
+	x = x[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		r0 = centerVectors(int(s), i, &dst[0], &x[0], mean)
+	}
+	for ; i < len(dst); i++ {
+		v0 := x[i]
+		v1 := v0 - mean
+		dst[i] = v1
+		v3 := v1 * v1
+		r0 = r0 + v3
+	}
+	return r0
+}
+
+// affine sets x = a*x*gain + bias.
+func (s lanes) affine(x []float32, gain []float32, bias []float32, a float32) {
+	gain = gain[:len(x)]
+	bias = bias[:len(x)]
+	i := s.whole(len(x))
+	if i > 0 {
+		affineVectors(int(s), i, &x[0], &gain[0], &bias[0], a)
+	}
+	for ; i < len(x); i++ {
+		v0 := x[i]
+		v1 := v0 * a
+		v2 := gain[i]
+		v3 := bias[i]
+		v4 := v1*v2 + v3
+		x[i] = v4
+	}
+}
+
+// geluTanh sets x = gelu(x + bias).
+func (s lanes) geluTanh(x []float32, bias []float32) {
+	bias = bias[:len(x)]
+	i := s.whole(len(x))
+	if i > 0 {
+		geluTanhVectors(int(s), i, &x[0], &bias[0])
+	}
+	for ; i < len(x); i++ {
+		v0 := x[i]
+		v1 := bias[i]
+		v2 := v0 + v1
+		v3 := v2 * v2
+		v4 := v3*0.071354814 + 1.5957692
+		v5 := v2 * v4
+		v6 := 0 - v5
+		v7 := max(-88, v6)
+		v8 := min(88, v7)
+		v9 := v8*1.442695 + 1.2583039e07
+		v10 := v9 - 1.2583039e07
+		v11 := v10*-0.6933594 + v8
+		v12 := v10*0.00021219444 + v11
+		v13 := 0.0013888889*v12 + 0.008333334
+		v14 := v13*v12 + 0.041666668
+		v15 := v14*v12 + 0.16666667
+		v16 := v15*v12 + 0.5
+		v17 := v16*v12 + 1
+		v18 := v17*v12 + 1
+		v19 := math.Float32bits(v9)
+		v20 := v19 << 23
+		v21 := math.Float32frombits(v20)
+		v22 := v18 * v21
+		v23 := v22 + 1
+		v24 := 1 / v23
+		v25 := v2 * v24
+		x[i] = v25
+	}
+}
+
+// geluErf sets x = gelu(x + bias).
+func (s lanes) geluErf(x []float32, bias []float32) {
+	bias = bias[:len(x)]
+	i := s.whole(len(x))
+	if i > 0 {
+		geluErfVectors(int(s), i, &x[0], &bias[0])
+	}
+	for ; i < len(x); i++ {
+		v0 := x[i]
+		v1 := bias[i]
+		v2 := v0 + v1
+		v3 := math.Float32bits(v2)
+		v4 := v3 & 0x7fffffff
+		v5 := math.Float32frombits(v4)
+		v6 := max(0, v2)
+		v7 := v5*0.2316419 + 1
+		v8 := 1 / v7
+		v9 := 1.3302745*v8 + -1.8212559
+		v10 := v9*v8 + 1.7814779
+		v11 := v10*v8 + -0.35656378
+		v12 := v11*v8 + 0.31938154
+		v13 := v5 * v5
+		v14 := v13*-0.5 + -0.9189385
+		v15 := max(-88, v14)
+		v16 := min(88, v15)
+		v17 := v16*1.442695 + 1.2583039e07
+		v18 := v17 - 1.2583039e07
+		v19 := v18*-0.6933594 + v16
+		v20 := v18*0.00021219444 + v19
+		v21 := 0.0013888889*v20 + 0.008333334
+		v22 := v21*v20 + 0.041666668
+		v23 := v22*v20 + 0.16666667
+		v24 := v23*v20 + 0.5
+		v25 := v24*v20 + 1
+		v26 := v25*v20 + 1
+		v27 := math.Float32bits(v17)
+		v28 := v27 << 23
+		v29 := math.Float32frombits(v28)
+		v30 := v26 * v29
+		v31 := v12 * v8
+		v32 := v31 * v30
+		v33 := v5 * v32
+		v34 := v6 - v33
+		x[i] = v34
+	}
+}

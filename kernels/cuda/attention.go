@@ -10,7 +10,10 @@ import (
 	"pathfinder/kernels"
 )
 
-var headDims = []int{16, 32, 64, 128}
+var (
+	headDims      = []int{16, 32, 64, 128}
+	wholeHeadDims = []int{16, 32, 64, 80, 128}
+)
 
 const (
 	spanRows = 64 // SPAN_ROWS in src/packed.cuh
@@ -22,11 +25,13 @@ const (
 )
 
 // forHeads names the kernel that is compiled for h.
-func forHeads(name string, h kernels.Heads) string {
-	if !slices.Contains(headDims, h.Dim) {
-		panic(fmt.Sprintf("cuda: heads have %d channels, not one of %v", h.Dim, headDims))
+func forHeads(name string, h kernels.Heads) string { return forDim(name, h.Dim, headDims) }
+
+func forDim(name string, dim int, compiled []int) string {
+	if !slices.Contains(compiled, dim) {
+		panic(fmt.Sprintf("cuda: heads have %d channels, not one of %v", dim, compiled))
 	}
-	return name + "_" + strconv.Itoa(h.Dim)
+	return name + "_" + strconv.Itoa(dim)
 }
 
 // spanGrid has a block for each query head and span number; see find_span in src/packed.cuh.
@@ -37,6 +42,11 @@ func spanGrid(a kernels.Attend) grid {
 func (b *backend) Attend(a kernels.Attend) {
 	b.launch(forHeads("attend", a.Heads), spanGrid(a),
 		bf16(a.Out), f32(a.LogSum), bf16(a.QKV), i32(a.Segments.Table), len(a.Segments.List), a.Heads.KV)
+}
+
+func (b *backend) AttendWhole(a kernels.Attend) {
+	b.launch(forDim("attend_whole", a.Heads.Dim, wholeHeadDims), spanGrid(a),
+		bf16(a.Out), bf16(a.QKV), i32(a.Segments.Table), len(a.Segments.List), a.Heads.KV)
 }
 
 func (b *backend) AttendBackward(dQKV, dOut kernels.Tensor, a kernels.Attend) {

@@ -62,6 +62,10 @@ func (b *backend) SwiGLUBackward(dGateUp, dDst, gateUp kernels.Tensor) {
 	b.launchOverPacks("swiglu_backward", dDst.Rows, dDst.Cols, bf16(dGateUp), bf16(dDst), bf16(gateUp))
 }
 
+func (b *backend) GELU(x, bias kernels.Tensor, curve kernels.Curve) {
+	b.launchOverPacks("gelu", x.Rows, x.Cols, bf16(x), bf16(bias), curve == kernels.Tanh)
+}
+
 func (b *backend) Dropout(dst, src, keys kernels.Tensor, salt uint32, rate float32) {
 	b.launchOverPacks("dropout", dst.Rows, dst.Cols,
 		bf16(dst), bf16(src), i32(keys), salt, kernels.DropThreshold(rate), 1/(1-rate))

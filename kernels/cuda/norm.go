@@ -9,9 +9,10 @@ const headThreads = warpSize / 2
 
 func (b *backend) AddNorm(n kernels.Norm) {
 	out, sum, residual, delta, gain := bf16(n.Out), f32(n.Sum), f32(n.Residual), bf16(n.Delta), bf16(n.Gain)
-	dim := n.Out.Cols
-	width := packWidth(dim, out, sum, residual, delta, gain)
-	b.launch("add_norm", b.blockPerRow("add_norm", n.Out.Rows, dim/width), out, sum, residual, delta, gain, n.Eps, dim, width)
+	offset, bias, dim := bf16(n.Offset), bf16(n.Bias), n.Out.Cols
+	width := packWidth(dim, out, sum, residual, delta, gain, offset, bias)
+	b.launch("add_norm", b.blockPerRow("add_norm", n.Out.Rows, dim/width),
+		out, sum, residual, delta, gain, offset, bias, n.Carry, n.Eps, dim, width)
 }
 
 func (b *backend) AddNormBackward(d kernels.NormGrads, n kernels.Norm) {

@@ -27,7 +27,7 @@ func RunApart(t *testing.T, backend kernels.Backend) { run(t, backend, true) }
 
 func run(t *testing.T, backend kernels.Backend, apart bool) {
 	for _, precision := range backend.Device().Precisions {
-		for _, c := range slices.Concat(storageChecks(), productChecks(), layerChecks(), attentionChecks(), outputChecks(), optimizerChecks(), extremeChecks()) {
+		for _, c := range slices.Concat(storageChecks(), productChecks(), layerChecks(), attentionChecks(), encoderChecks(), outputChecks(), optimizerChecks(), extremeChecks()) {
 			t.Run(fmt.Sprint(precision, "/", c.name), func(t *testing.T) {
 				want := c.run(t, ref.Backend{}, precision, apart)
 				for i, got := range c.run(t, backend, precision, apart) {

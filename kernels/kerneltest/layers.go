@@ -81,7 +81,7 @@ func productChecks() (checks []check) {
 }
 
 func layerChecks() []check {
-	heads := []kernels.Heads{{Query: 1, Dim: 16}, {Query: 3, Dim: 64}, {Query: 5, Dim: 128}}
+	heads := []kernels.Heads{{Query: 1, Dim: 16}, {Query: 3, Dim: 64}, {Query: 2, Dim: 80}, {Query: 5, Dim: 128}}
 	return slices.Concat(
 		each("Gather", shapes, func(b *bench, s shape) func() {
 			ids, table, dst := b.randomInts(s.rows, -1, 30), b.weights(30, s.cols), b.normal(b.p, s.rows, s.cols)

@@ -69,6 +69,17 @@ func (Backend) Attend(a kernels.Attend) {
 	}
 }
 
+// AttendWhole implements kernels.Attention.
+func (Backend) AttendWhole(a kernels.Attend) {
+	qkv := rows(a.QKV)
+	for _, s := range a.Segments.List {
+		for i := s.Start; i < s.Start+s.Len; i++ {
+			out, _ := attend(a.Heads, qkv[i], qkv, visible(s, s.Len))
+			setRow(a.Out, int(i), out)
+		}
+	}
+}
+
 // AttendBackward implements kernels.Attention.
 func (Backend) AttendBackward(dQKV, dOut kernels.Tensor, a kernels.Attend) {
 	qkv, grads := rows(a.QKV), zeros(dQKV.Rows, dQKV.Cols)

@@ -112,9 +112,31 @@ func (Backend) AddNorm(n kernels.Norm) {
 				addScaled(sum, 1, row(term, i))
 			}
 		}
+		if n.Offset.Present() {
+			addScaled(sum, 1, row(n.Offset, 0))
+		}
 		setRow(n.Sum, i, sum)
-		setRow(n.Out, i, normalize(row(n.Sum, i), row(n.Gain, 0), n.Eps))
+		out := normalize(row(n.Sum, i), row(n.Gain, 0), n.Eps)
+		if n.Bias.Present() {
+			out = normalize(centered(row(n.Sum, i)), row(n.Gain, 0), n.Eps)
+			addScaled(out, 1, row(n.Bias, 0))
+		}
+		setRow(n.Out, i, out)
+		if n.Carry {
+			setRow(n.Sum, i, out)
+		}
 	}
+}
+
+func centered(x []float64) []float64 {
+	var mean float64
+	for _, v := range x {
+		mean += v / float64(len(x))
+	}
+	for j := range x {
+		x[j] -= mean
+	}
+	return x
 }
 
 // AddNormBackward implements kernels.Layers.
@@ -189,6 +211,22 @@ func (Backend) SwiGLUBackward(dGateUp, dDst, gateUp kernels.Tensor) {
 			v[j], v[dDst.Cols+j] = d*up*s*(1+gate*(1-s)), d*gate*s
 		}
 		setRow(dGateUp, i, v)
+	}
+}
+
+// GELU implements kernels.Layers.
+func (Backend) GELU(x, bias kernels.Tensor, curve kernels.Curve) {
+	for i := range x.Rows {
+		values := row(x, i)
+		addScaled(values, 1, row(bias, 0))
+		for j, v := range values {
+			step := math.Erf(v / math.Sqrt2)
+			if curve == kernels.Tanh {
+				step = math.Tanh(math.Sqrt(2/math.Pi) * (v + 0.044715*v*v*v))
+			}
+			values[j] = v * (1 + step) / 2
+		}
+		setRow(x, i, values)
 	}
 }
 

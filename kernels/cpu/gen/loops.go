@@ -18,6 +18,7 @@ func loops() (all []*loop) {
 	arithmetic(def)
 	probabilities(def)
 	layers(def)
+	encoders(def)
 	return all
 }
 
@@ -127,6 +128,43 @@ func layers(def definer) {
 		direction := l.div(m, l.fma(l.sqrt(v), l.factor("unbias"), l.factor("eps")))
 		l.store(ws, l.fma(direction, l.factor("step"), l.mul(l.load(ws), l.factor("keep"))))
 	})
+}
+
+func encoders(def definer) {
+	def("center", "sets dst = x - mean, and returns the sum of its squares.", func(l *loop) {
+		dst, x := l.floats("dst"), l.sub(l.input("x"), l.factor("mean"))
+		l.store(dst, x)
+		l.sum(l.mul(x, x))
+	})
+	def("affine", "sets x = a*x*gain + bias.", func(l *loop) {
+		x := l.floats("x")
+		l.store(x, l.fma(l.mul(l.load(x), l.factor("a")), l.input("gain"), l.input("bias")))
+	})
+	gelu := func(name string, curve func(l *loop, x *value) *value) {
+		def(name, "sets x = gelu(x + bias).", func(l *loop) {
+			x := l.floats("x")
+			l.store(x, curve(l, l.add(l.load(x), l.input("bias"))))
+		})
+	}
+	gelu("geluTanh", func(l *loop, x *value) *value {
+		slope := float32(math.Sqrt(8 / math.Pi)) // (1 + tanh y)/2 is sigmoid(2y)
+		return l.mul(x, l.sigmoid(l.mul(x, l.fma(l.mul(x, x), number(0.044715*slope), number(slope)))))
+	})
+	gelu("geluErf", func(l *loop, x *value) *value {
+		size := l.asFloat(l.and(l.asWord(x), word(0x7fffffff)))
+		return l.sub(l.atLeast(number(0), x), l.mul(size, l.normalTail(size)))
+	})
+}
+
+// normalTail returns 1 - Φ(x) for x >= 0, to within 10⁻⁷: Abramowitz and Stegun, 26.2.17.
+func (l *loop) normalTail(x *value) *value {
+	t := l.div(number(1), l.fma(x, number(0.2316419), number(1)))
+	series := number(1.330274429)
+	for _, coefficient := range []float32{-1.821255978, 1.781477937, -0.356563782, 0.319381530} {
+		series = l.fma(series, t, number(coefficient))
+	}
+	density, _ := l.exp(l.fma(l.mul(x, x), number(-0.5), number(float32(-math.Log(2*math.Pi)/2))))
+	return l.mul(l.mul(series, t), density)
 }
 
 // exp returns e^x to 3 parts in 10⁷, and x as clamped to

@@ -9,7 +9,7 @@
 // The rows in a step. Two steps fit in the 48 KB that needs no opt-in, and leave
 // room for a second block on every card.
 template <int D>
-constexpr int STEP_ROWS = D > 64 ? 32 : 64;
+constexpr int STEP_ROWS = D > 80 ? 32 : 64;
 
 template <int D>
 DEVICE float score_scale() {
@@ -107,14 +107,15 @@ struct RunningAttention {
     add_product(out, scores.rounded(), stage.values);
   }
 
-  // Writes the first count rows of the output, and their log-sum-exps: 0 and -∞ if no keys came.
+  // Writes the first count rows of the output, and their log-sum-exps unless log_sums is
+  // null: 0 and -∞ if no keys came.
   template <class T>
   DEVICE void finish(T* first, int stride, float* log_sums, int log_sum_stride, int count) {
     float share[2];
     UNROLLED for (int half = 0; half < 2; half++) {
       const float total = across_row<Sum>(mass[half]);
       share[half] = total == 0 ? 0 : 1 / total;
-      if (own_row(half) < count && own_col() == 0) {
+      if (log_sums && own_row(half) < count && own_col() == 0) {
         log_sums[own_row(half) * log_sum_stride] = top[half] * LN_2 + logf(total);
       }
     }

@@ -49,6 +49,16 @@ KERNEL(256) swiglu_backward(bf16* d_gate_up, const bf16* d_dst, const bf16* gate
   });
 }
 
+KERNEL(256) gelu(bf16* x, const bf16* bias, int approximate, int rows, i64 cols, int width) {
+  with_own_pack(rows, cols, width, [&](auto n, i64 row, i64 col) {
+    const auto v = load(n, x + row * cols + col) + load(n, bias + col);
+    // (1 + tanh y) / 2 is sigmoid(2y).
+    const auto step = approximate ? sigmoid(1.5957691216f * v * (1 + 0.044715f * v * v))
+                                  : pack_of(n, [&](int i) { return 0.5f + 0.5f * erff(0.70710678119f * v.at[i]); });
+    store(x + row * cols + col, v * step);
+  });
+}
+
 KERNEL(256) dropout(bf16* dst, const bf16* src, const u32* keys, u32 salt, u32 threshold, float boost, int rows, i64 cols,
              int width) {
   with_own_pack(rows, cols, width, [&](auto n, i64 row, int col) {

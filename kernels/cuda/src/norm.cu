@@ -1,4 +1,4 @@
-// RMSNorm, of whole rows and of attention heads.
+// RMSNorm, of whole rows and of attention heads, and LayerNorm.
 #include "pack.cuh"
 
 // A team of threads normalises one vector. Each thread meets the same packs in
@@ -55,15 +55,42 @@ DEVICE void normalize_backward(Width<N> n, int dim, float* d_gain, const bf16* d
   });
 }
 
-// A block to a row. residual and delta may be null.
-KERNEL(
-    512) add_norm(bf16* out, float* sum, const float* residual, const bf16* delta, const bf16* gain, float eps, int dim,
-              int width) {
+// normalize for LayerNorm, whose variance takes a pass of its own so that no large mean can drown it.
+template <int N, class Input>
+DEVICE void standardize(Width<N> n, int dim, bf16* out, float* saved, const bf16* gain, const bf16* bias, bool carry,
+                        float eps, Input input) {
+  float total = 0, squares = 0;
+  for_team_packs<WholeBlock>(n, dim, [&](int col) {
+    const auto x = input(col);
+    store(saved + col, x);
+    total += across_pack<Sum>(x);
+  });
+  const float shift = -WholeBlock::sum(total) / dim;
+  for_team_packs<WholeBlock>(n, dim, [&](int col) {
+    const auto x = shift + load(n, saved + col);
+    squares += across_pack<Sum>(x * x);
+  });
+  const float scale = rsqrtf(WholeBlock::sum(squares) / dim + eps);
+  for_team_packs<WholeBlock>(n, dim, [&](int col) {
+    const auto y = scale * (shift + load(n, saved + col)) * load(n, gain + col) + load(n, bias + col);
+    store(out + col, y);
+    if (carry) store(saved + col, y);
+  });
+}
+
+// A block to a row. residual, delta, offset and bias may be null.
+KERNEL(512)
+add_norm(bf16* out, float* sum, const float* residual, const bf16* delta, const bf16* gain, const bf16* offset,
+         const bf16* bias, int carry, float eps, int dim, int width) {
   with_width(width, [&](auto n) {
     const i64 at = i64(blockIdx.x) * dim;
-    normalize<WholeBlock>(n, dim, out + at, sum + at, gain, eps, [&](int col) {
-      return (residual ? load(n, residual + at + col) : zeros(n)) + (delta ? load(n, delta + at + col) : zeros(n));
-    });
+    const auto term = [&](auto* p, i64 i) { return p ? load(n, p + i) : zeros(n); };
+    const auto input = [&](int col) { return term(residual, at + col) + term(delta, at + col) + term(offset, col); };
+    if (bias) {
+      standardize(n, dim, out + at, sum + at, gain, bias, carry, eps, input);
+    } else {
+      normalize<WholeBlock>(n, dim, out + at, sum + at, gain, eps, input);
+    }
   });
 }
 

@@ -39,16 +39,17 @@ DEVICE Span find_span(const Segment* segments, int count, int number) {
 }
 
 // Calls use(stage, count, lead) for each step of keys that this warp's queries see.
-template <int D, class Use>
+template <int D, bool Causal = true, class Use>
 DEVICE void stream_keys(const bf16* qkv, Columns at, Span span, Use use) {
   Segment seen = span.segment;
-  seen.len = span.offset + span.count();
+  if (Causal) seen.len = span.offset + span.count();
   const auto fetch = [&](KeyStage<D>& stage, Step step) {
     const bf16* row = qkv + i64(step.first) * at.stride;
     stage.keys.template fetch<SPAN_THREADS>(row + at.key, at.stride, step.count);
     stage.values.template fetch<SPAN_THREADS>(row + at.value, at.stride, step.count);
   };
-  stream<KeyStage<D>>(KeyWalk<D>{seen, span.offset}, fetch, [&](const KeyStage<D>& stage, Step step) {
+  const KeyWalk<D> walk = {seen, Causal ? span.offset : SEES_ALL};
+  stream<KeyStage<D>>(walk, fetch, [&](const KeyStage<D>& stage, Step step) {
     const int lead = step.lead + warp() * WARP_ROWS;
     if (lead > -WARP_ROWS && span.warp_count() > 0) use(stage, step.count, lead);
   });

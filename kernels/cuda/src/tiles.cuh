@@ -102,11 +102,18 @@ struct alignas(16) Tile {
   template <int Threads>
   DEVICE void fetch(const bf16* first, int stride, int count) {
     constexpr int PACKS = Cols / FULL_WIDTH, ROWS_AT_ONCE = Threads / PACKS;
-    static_assert(Rows % ROWS_AT_ONCE == 0);
-    const int row = threadIdx.x / PACKS, col = threadIdx.x % PACKS * FULL_WIDTH;
-    const bf16* src = first + (row * stride + col);
-    UNROLLED for (int below = 0; below < Rows; below += ROWS_AT_ONCE, src += ROWS_AT_ONCE * stride) {
-      start_copy<16>(&at[row + below][col], src, below < count - row);
+    static_assert(Rows * PACKS % Threads == 0);
+    if constexpr (Threads % PACKS == 0) {  // a thread keeps to one column, which saves registers
+      const int row = threadIdx.x / PACKS, col = threadIdx.x % PACKS * FULL_WIDTH;
+      const bf16* src = first + (row * stride + col);
+      UNROLLED for (int below = 0; below < Rows; below += ROWS_AT_ONCE, src += ROWS_AT_ONCE * stride) {
+        start_copy<16>(&at[row + below][col], src, below < count - row);
+      }
+    } else {
+      UNROLLED for (int done = 0; done < Rows * PACKS; done += Threads) {
+        const int pack = done + threadIdx.x, row = pack / PACKS, col = pack % PACKS * FULL_WIDTH;
+        start_copy<16>(&at[row][col], first + (row * stride + col), row < count);
+      }
     }
   }
 };
