@@ -13,8 +13,8 @@ import (
 // This file turns what a teacher says into a graph. It mends what code can
 // mend; its errors are written for the teacher, who gets them back.
 
-// Candidate is an option with its verdict. For an open item it is a hypothesis
-// that stands in for an option, and is never shown to the policy.
+// Candidate is an option with its verdict. For an open item or a report it is a
+// hypothesis that stands in for an option, and is never shown to the policy.
 type Candidate struct {
 	Label   string  `json:"label"`
 	Text    string  `json:"text"`
@@ -40,9 +40,9 @@ func verdictIf(supported bool) Verdict {
 // Teachable says why no trace can be built for the item, or returns nil.
 func (item Item) Teachable() error {
 	switch {
-	case item.Kind != Choice && item.Kind != Open:
-		return fmt.Errorf("graphs are built for choice and open items, not for kind %q", item.Kind)
-	case strings.TrimSpace(item.Answer) == "", item.Kind == Open && Fold(item.Answer) == "":
+	case item.Kind != Choice && item.Kind != Open && item.Kind != Report:
+		return fmt.Errorf("graphs are built for choice, open and report items, not for kind %q", item.Kind)
+	case strings.TrimSpace(item.Answer) == "", item.Kind != Choice && Fold(item.Answer) == "":
 		return errors.New("the item has no answer to reason towards")
 	case item.Kind == Choice && !slices.ContainsFunc(item.Options, func(o Option) bool { return o.Label == item.Answer }):
 		return fmt.Errorf("the answer %q is not the label of an option", item.Answer)
@@ -50,7 +50,7 @@ func (item Item) Teachable() error {
 	return nil
 }
 
-// Hypothesis is a possible answer to an open item, as a teacher gives it.
+// Hypothesis is a possible answer to an open item, or finding in a report, as a teacher gives it.
 type Hypothesis struct {
 	Text    string `json:"text"`
 	Correct bool   `json:"correct"`
@@ -59,24 +59,30 @@ type Hypothesis struct {
 // maxCandidates keeps a trace short, and its labels letters.
 const maxCandidates = 10
 
-// NewCandidates labels an open item's hypotheses, in a shuffle seeded by the
-// question. An answer that is short is itself the supported one.
+// NewCandidates labels an item's hypotheses, in a shuffle seeded by the question.
+// An open item supports one, which is its answer if that is short; a report any number.
 func NewCandidates(item Item, hypotheses []Hypothesis) ([]Candidate, error) {
-	answer := item.Answer
-	if !IsShort(answer) {
-		correct := slices.DeleteFunc(slices.Clone(hypotheses), func(h Hypothesis) bool { return !h.Correct })
+	if item.Kind != Report {
+		isCorrect := func(h Hypothesis) bool { return h.Correct }
+		correct := []Hypothesis{{item.Answer, true}}
+		if !IsShort(item.Answer) {
+			correct = slices.DeleteFunc(slices.Clone(hypotheses), func(h Hypothesis) bool { return !h.Correct })
+		}
 		if len(correct) != 1 || Fold(correct[0].Text) == "" || !IsShort(correct[0].Text) {
 			return nil, errors.New("exactly one hypothesis must be correct, and state the answer in a few words")
 		}
-		answer = correct[0].Text
+		hypotheses = slices.Concat(correct, slices.DeleteFunc(slices.Clone(hypotheses), isCorrect))
 	}
-	candidates := []Candidate{{Text: oneLine(answer), Verdict: Support}}
-	seen := map[string]bool{"": true, identity(answer): true}
+	var candidates []Candidate
+	seen := map[string]bool{"": true}
 	for _, h := range hypotheses {
-		if id := identity(h.Text); !h.Correct && !seen[id] && len(candidates) < maxCandidates {
+		if id := identity(h.Text); !seen[id] && len(candidates) < maxCandidates {
 			seen[id] = true
-			candidates = append(candidates, Candidate{Text: oneLine(h.Text), Verdict: Refute})
+			candidates = append(candidates, Candidate{Text: oneLine(h.Text), Verdict: verdictIf(h.Correct)})
 		}
+	}
+	if len(candidates) == 0 {
+		return nil, errors.New("there is no hypothesis")
 	}
 	slices.SortFunc(candidates, func(a, b Candidate) int {
 		x, y := sha256.Sum256([]byte(item.Question+a.Text)), sha256.Sum256([]byte(item.Question+b.Text))

@@ -13,6 +13,8 @@ const DefaultPrompt = `{{.Question}}
 {{end}}
 {{if .Options -}}
 For each option, tag the evidence, as in <finding>fever</finding>, then <support> or <refute> it. End with <answer>letter</answer>.
+{{- else if eq .Kind "report" -}}
+For each possible finding, tag the evidence, as in <finding>clear lungs</finding>, then <support> or <refute> it. End with <Final Report> Findings: ... Impression: ... </Final Report>.
 {{- else -}}
 For each possible answer, tag the evidence, as in <finding>fever</finding>, then <support> or <refute> it. End with <answer>a short answer</answer>.
 {{- end}}`

@@ -12,6 +12,7 @@ func TestDefaultPrompt(t *testing.T) {
 	}
 	for want, item := range map[string]Item{
 		anemia.Question + "\nA. Iron\nB. Vitamin B12\n\nFor each option": anemia,
+		"Report it.\n\nFor each possible finding":                        {Kind: Report, Question: "Report it."},
 		"Which organ?\n\nFor each possible answer":                       {Kind: Open, Question: "Which organ?"},
 	} {
 		if got, err := prompt.Render(item); err != nil || !strings.HasPrefix(got, want) {

@@ -55,7 +55,11 @@ func Unfold(item Item, g *Graph, paragraphs []Paragraph) (string, error) {
 	if len(problems) > 0 {
 		return "", errors.Join(problems...)
 	}
-	trace.WriteString(tagged(answerTag, ShortAnswer(item, g)))
+	if item.Kind == Report {
+		trace.WriteString(tagged("Final Report", " "+oneLine(item.Answer)+" "))
+	} else {
+		trace.WriteString(tagged(answerTag, ShortAnswer(item, g)))
+	}
 
 	s := Score(item, g, trace.String(), DefaultWeights)
 	if s.Step == nil {

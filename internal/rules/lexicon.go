@@ -107,6 +107,20 @@ var (
 	clauseOpeners = setOf("which whereas while because since although though but however unless whereby")
 )
 
+// Words by which descriptions and reports are read.
+var (
+	deniers    = setOf("no not without negative free")
+	denialEnds = setOf("but however although though except in at on within to with from since there which is are")
+	changes    = setOf("change changes changed longer comparison prior")
+	normals    = setOf("normal clear unremarkable intact")
+	copulas    = setOf("is are appear appears remain remains")
+	inferences = setOf("consistent compatible suggesting suggests suggestive indicating indicates representing represents reflecting reflects")
+	// hedges mark a sentence that is unsure, or is about the study and not the patient.
+	hedges = setOf("may might could possible possibly probable probably questionable versus cannot if recommend recommended correlate comparison view views obtained")
+	// fillers stand beside a finding and are no part of its name.
+	fillers = setOf("evidence signs sign definite visible visualized identified present seen noted again stable unchanged limits grossly otherwise typical findings")
+)
+
 func setOf(words string) map[string]bool {
 	set := map[string]bool{}
 	for word := range strings.FieldsSeq(words) {

@@ -1,6 +1,6 @@
 // Package rules is the built-in teacher. It knows no medicine and invents no
 // fact: it finds what an item's own English text says about each option, and
-// its entities are spans of that text. Its replies face the same checks as a
+// its entities are spans of that text, at most with a "no" brought nearer. Its replies face the same checks as a
 // model's.
 package rules
 
@@ -12,7 +12,7 @@ import (
 )
 
 // Version enters the cache key. Raise it when an item gets another reply.
-const Version = "3"
+const Version = "4"
 
 // Elsewhere is the relation that refutes an option of which the explanation says nothing.
 const Elsewhere = "point_elsewhere"
@@ -23,6 +23,9 @@ const entityType = "finding"
 
 // Extract lists the question's clues and the phrases of each option's statement.
 func Extract(item reasoning.Item, candidates []reasoning.Candidate) []reasoning.Entity {
+	if seen := sight(item, candidates); seen != nil {
+		return sightEntities(seen)
+	}
 	r := read(item, candidates)
 	var entities []reasoning.Entity
 	add := func(text, origin string) {
@@ -51,6 +54,9 @@ func Extract(item reasoning.Item, candidates []reasoning.Candidate) []reasoning.
 // Edges leads to each option through the key phrases of its statement, and by a
 // second path through its other phrases. The nodes may be another teacher's.
 func Edges(item reasoning.Item, candidates []reasoning.Candidate, nodes []reasoning.Node) []reasoning.Route {
+	if seen := sight(item, candidates); seen != nil {
+		return sightRoutes(seen, candidates, &reasoning.Graph{Nodes: nodes})
+	}
 	l := link(item, candidates, &reasoning.Graph{Nodes: nodes})
 	var routes []reasoning.Route
 	for i, c := range candidates {

@@ -11,11 +11,15 @@ import (
 // paragraphs open alike, so that an opening does not tell its verdict. ok is
 // false if there is nothing to reason from: only the question and its answer.
 func Unfold(item reasoning.Item, candidates []reasoning.Candidate, g *reasoning.Graph) (paragraphs []reasoning.Paragraph, ok bool) {
-	l := link(item, candidates, g)
-	ok = slices.ContainsFunc(l.arguments, func(a argument) bool { return a.statement != nil }) ||
+	l, sighted := link(item, candidates, g), sight(item, candidates) != nil
+	ok = sighted || slices.ContainsFunc(l.arguments, func(a argument) bool { return a.statement != nil }) ||
 		slices.ContainsFunc(g.Nodes, func(n reasoning.Node) bool { return !n.IsOption() && n.Origin != reasoning.FromQuestion })
 	for i, c := range candidates {
-		if at := slices.IndexFunc(g.Paths, func(p reasoning.Path) bool { return p.Option == c.Label }); at >= 0 {
+		switch at := slices.IndexFunc(g.Paths, func(p reasoning.Path) bool { return p.Option == c.Label }); {
+		case at < 0:
+		case sighted:
+			paragraphs = append(paragraphs, reasoning.Paragraph{Option: c.Label, Text: sightParagraph(item.Kind, c, g.Paths[at].Nodes)})
+		default:
 			paragraphs = append(paragraphs, reasoning.Paragraph{Option: c.Label, Text: l.paragraph(c, l.arguments[i], g.Paths[at].Nodes)})
 		}
 	}
@@ -26,7 +30,7 @@ func (l *linked) paragraph(c reasoning.Candidate, a argument, path []int) string
 	nodes, option := path[:len(path)-1], path[len(path)-1]
 	verdict := ", so " + reasoning.Placeholder(option) + "."
 	if l.graph.Relation(nodes[len(nodes)-1], option) == Elsewhere {
-		return l.opening(c, option, false) + "given " + list(nodes) + ", the evidence points elsewhere" + verdict
+		return opening(l.item.Kind, c, option, false) + "given " + list(nodes) + ", the evidence points elsewhere" + verdict
 	}
 	lead, rest := "", nodes
 	if l.silent && nodes[0] == l.clue {
@@ -34,17 +38,17 @@ func (l *linked) paragraph(c reasoning.Candidate, a argument, path []int) string
 	}
 	quotable := slices.DeleteFunc(l.nodesOf(a, a.key), func(id int) bool { return lead != "" && id == l.clue })
 	if l.plain || a.statement == nil || !slices.Equal(rest, quotable) {
-		return l.opening(c, option, true) + "think of " + list(nodes) + ", which " + l.fit(c) + verdict
+		return opening(l.item.Kind, c, option, true) + "think of " + list(nodes) + ", which " + l.fit(c) + verdict
 	}
-	return l.opening(c, option, false) + lead + "recall: " + l.quote(a, rest) + "; that " + l.fit(c) + verdict
+	return opening(l.item.Kind, c, option, false) + lead + "recall: " + l.quote(a, rest) + "; that " + l.fit(c) + verdict
 }
 
 // opening names the option by its label, which helps a small model keep its
 // place, and by its text where nothing after it will.
-func (l *linked) opening(c reasoning.Candidate, node int, withText bool) string {
+func opening(kind reasoning.Kind, c reasoning.Candidate, node int, withText bool) string {
 	text := reasoning.Placeholder(node) // out of turn, so it is filled with plain text
 	switch {
-	case l.item.Kind != reasoning.Choice:
+	case kind != reasoning.Choice:
 		return "For " + text + ", "
 	case withText && len(strings.Fields(c.Text)) <= maxPhrase:
 		return "For " + c.Label + " (" + text + "), "

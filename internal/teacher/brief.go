@@ -13,6 +13,7 @@ type Brief struct {
 	Question    string                `json:"question"`
 	Options     []reasoning.Candidate `json:"options,omitempty"`
 	Answer      string                `json:"answer,omitempty"` // of an open item
+	Report      string                `json:"report,omitempty"`
 	Description string                `json:"image_description,omitempty"`
 	Reasoning   string                `json:"reference_reasoning,omitempty"`
 	Nodes       []reasoning.Node      `json:"nodes,omitempty"`
@@ -31,8 +32,11 @@ type BriefPath struct {
 // NewBrief shows an item and the options that are to be reasoned about.
 func NewBrief(item reasoning.Item, candidates []reasoning.Candidate) Brief {
 	b := Brief{Question: item.Question, Options: candidates, Description: item.Description, Reasoning: item.Reasoning, images: item.Images}
-	if item.Kind == reasoning.Open {
+	switch item.Kind {
+	case reasoning.Open:
 		b.Answer = item.Answer
+	case reasoning.Report:
+		b.Report = item.Answer
 	}
 	return b
 }

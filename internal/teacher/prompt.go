@@ -2,6 +2,7 @@ package teacher
 
 import (
 	"cmp"
+	_ "embed" // the instructions on images
 	"io"
 	"strings"
 	"text/template"
@@ -28,12 +29,12 @@ func (s *Settings) Check() error {
 	t, err := parsePrompt(s.Prompt)
 	if err == nil {
 		err = t.Execute(io.Discard, promptData{Brief: Brief{
-			Question: "?", Answer: "?", Description: "?", Reasoning: "?",
+			Question: "?", Answer: "?", Report: "?", Description: "?", Reasoning: "?",
 			Options: make([]reasoning.Candidate, many), Nodes: make([]reasoning.Node, many), Paths: make([]BriefPath, many),
 		}})
 	}
 	if err != nil {
-		return stage.Invalid("prompt", "This is not a valid Go template (%s). It may use .Default, .Question, .Options, .Answer, .Description, .Reasoning, .Nodes and .Paths.",
+		return stage.Invalid("prompt", "This is not a valid Go template (%s). It may use .Default, .Question, .Options, .Answer, .Report, .Description, .Reasoning, .Nodes and .Paths.",
 			strings.TrimPrefix(err.Error(), "template: "))
 	}
 	return nil
@@ -44,11 +45,26 @@ const openOptions = 4
 
 func (b Brief) width() int { return cmp.Or(len(b.Options), openOptions) }
 
+//go:embed images.txt
+var onImages string
+
+// instructions are the built-in ones, with a paragraph for each way in which a row is more than text.
+func (s *Settings) instructions(b Brief) string {
+	text := s.lesson.Instructions
+	if b.Report != "" && s.lesson.OnReports != "" {
+		text += "\n" + s.lesson.OnReports
+	}
+	if len(b.images) > 0 && !s.Teacher.IgnoreImages {
+		text += "\n" + onImages
+	}
+	return text
+}
+
 // render returns as much of the prompt as there is, even if the template fails.
 func (s *Settings) render(b Brief) (llm.Prompt, error) {
 	var instructions strings.Builder
 	input, err := b.encode()
-	if failed := s.template.Execute(&instructions, promptData{s.lesson.Instructions, b}); failed != nil {
+	if failed := s.template.Execute(&instructions, promptData{s.instructions(b), b}); failed != nil {
 		err = stage.Reject("the prompt does not fit this row: %v", failed)
 	}
 	return llm.Prompt{

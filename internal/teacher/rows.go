@@ -11,7 +11,7 @@ import (
 type Extracted struct {
 	reasoning.Item
 	Nodes      []reasoning.Node       `json:"nodes"`
-	Hypotheses *[]reasoning.Candidate `json:"candidates"` // of an open item
+	Hypotheses *[]reasoning.Candidate `json:"candidates"` // of an item without options
 }
 
 // Candidates returns the options to reason about, or rejects a row on which no
@@ -22,7 +22,7 @@ func (row Extracted) Candidates() ([]reasoning.Candidate, error) {
 		return nil, stage.Reject("%v", err)
 	}
 	candidates := row.Item.Candidates()
-	if row.Kind == reasoning.Open && row.Hypotheses != nil {
+	if row.Kind != reasoning.Choice && row.Hypotheses != nil {
 		candidates = *row.Hypotheses
 	}
 	options := 0

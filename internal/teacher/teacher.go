@@ -28,6 +28,7 @@ type Settings struct {
 type Lesson struct {
 	Name         string
 	Instructions string
+	OnReports    string // added to the instructions for a report
 
 	// A plan assumes these for each option of an item.
 	GraphBytes  int // that the brief spends on nodes or paths
@@ -45,7 +46,10 @@ func (s *Settings) Prepare(context.Context, stage.Env) (facts stage.Facts, err e
 		return stage.Facts{"rules": rules.Version}, nil
 	}
 	s.template, err = parsePrompt(s.Prompt)
-	return stage.Facts{"prompt": s.Prompt, "instructions": s.lesson.Instructions}, err
+	return stage.Facts{
+		"prompt": s.Prompt, "instructions": s.lesson.Instructions,
+		"instructions.images": onImages, "instructions.report": s.lesson.OnReports,
+	}, err
 }
 
 // Concurrency is the most rows at once.

@@ -18,7 +18,7 @@ var instructions string
 var Kind = stage.MapperKind(stage.Spec{
 	Name:    "edges",
 	Doc:     "Links the nodes into one or more paths to each option.",
-	Version: 1,
+	Version: 2,
 }, func() stage.Mapper[teacher.Extracted, teacher.Links] { return New() })
 
 // Stage is one edges block.

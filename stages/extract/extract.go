@@ -14,11 +14,14 @@ import (
 //go:embed prompt.txt
 var instructions string
 
+//go:embed report.txt
+var onReports string
+
 // Kind is the extract block.
 var Kind = stage.MapperKind(stage.Spec{
 	Name:    "extract",
 	Doc:     "Lists the entities of each item, and candidate answers where it has no options.",
-	Version: 1,
+	Version: 2,
 }, func() stage.Mapper[reasoning.Item, Out] { return New() })
 
 // Stage is an extract block.
@@ -26,7 +29,7 @@ type Stage struct{ teacher.Settings }
 
 // New returns a block with its defaults.
 func New() *Stage {
-	return &Stage{teacher.NewSettings(teacher.Lesson{Name: "extract", Instructions: instructions, ReplyTokens: 55})}
+	return &Stage{teacher.NewSettings(teacher.Lesson{Name: "extract", Instructions: instructions, OnReports: onReports, ReplyTokens: 55})}
 }
 
 // Out is the columns that extract adds.
@@ -50,7 +53,7 @@ func (s *Stage) Row(ctx context.Context, item reasoning.Item) (Out, error) {
 	if err := item.Teachable(); err != nil {
 		return Out{}, stage.Reject("%v", err)
 	}
-	if item.Kind == reasoning.Open {
+	if item.Kind != reasoning.Choice {
 		return s.open(ctx, item)
 	}
 	candidates := item.Candidates()
@@ -70,7 +73,10 @@ func (s *Stage) open(ctx context.Context, item reasoning.Item) (Out, error) {
 		Rules: func() (openReply, error) {
 			hypotheses := rules.Hypotheses(item)
 			candidates, err := reasoning.NewCandidates(item, hypotheses)
-			if err != nil {
+			switch {
+			case err != nil && item.Kind == reasoning.Report:
+				return openReply{}, stage.Filter("nothing to reason from: the rules find nothing that the report plainly affirms or denies")
+			case err != nil:
 				return openReply{}, stage.Reject("the rules find no short answer in this item's long one")
 			}
 			return openReply{hypotheses, rules.Extract(item, candidates)}, nil

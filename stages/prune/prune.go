@@ -17,7 +17,7 @@ var instructions string
 var Kind = stage.MapperKind(stage.Spec{
 	Name:    "prune",
 	Doc:     "Keeps one coherent path for each option.",
-	Version: 1,
+	Version: 2,
 }, func() stage.Mapper[teacher.Linked, teacher.Links] { return New() })
 
 // Stage is one prune block.

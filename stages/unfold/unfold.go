@@ -14,11 +14,14 @@ import (
 //go:embed prompt.txt
 var instructions string
 
+//go:embed report.txt
+var onReports string
+
 // Kind is the unfold block.
 var Kind = stage.MapperKind(stage.Spec{
 	Name:    "unfold",
 	Doc:     "Writes each pruned graph out as a tagged trace.",
-	Version: 1,
+	Version: 2,
 }, func() stage.Mapper[teacher.Linked, Out] { return New() })
 
 // Stage is one unfold block.
@@ -26,7 +29,7 @@ type Stage struct{ teacher.Settings }
 
 // New returns a block with its defaults.
 func New() *Stage {
-	return &Stage{teacher.NewSettings(teacher.Lesson{Name: "unfold", Instructions: instructions, GraphBytes: 150, ReplyTokens: 55})}
+	return &Stage{teacher.NewSettings(teacher.Lesson{Name: "unfold", Instructions: instructions, OnReports: onReports, GraphBytes: 150, ReplyTokens: 55})}
 }
 
 // Out is the column that unfold adds.
