@@ -92,7 +92,7 @@ func (r *RoBERTa) Load(dir string) error {
 	return r.load(dir, func(name string) string { return strings.TrimPrefix(name, "roberta.") }, func(string) bool { return true })
 }
 
-// Embed returns the last layer's output for each text, [tokens, Hidden].
+// Embed returns the last layer's output for each text, [tokens, Hidden]. Texts have no padding.
 func (r *RoBERTa) Embed(texts [][]int32) ([][]float32, error) {
 	lengths := make([]int, len(texts))
 	for i, tokens := range texts {
@@ -118,17 +118,11 @@ func (r *RoBERTa) Embed(texts [][]int32) ([][]float32, error) {
 }
 
 func (r *RoBERTa) embed(texts [][]int32, lengths []int) ([]float32, error) {
-	tokens, pad := slices.Concat(texts...), int32(r.Config.pad)
+	tokens := slices.Concat(texts...)
 	positions := make([]int32, 0, len(tokens))
-	for _, text := range texts {
-		last := pad
-		for _, token := range text {
-			if token == pad { // even one that the text spells out takes no position
-				positions = append(positions, pad)
-				continue
-			}
-			last++
-			positions = append(positions, last)
+	for _, n := range lengths {
+		for i := range n {
+			positions = append(positions, int32(r.Config.pad+1+i))
 		}
 	}
 	stream, segments := r.stream.Slice(0, len(tokens)), r.cut(0, lengths)

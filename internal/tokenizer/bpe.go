@@ -28,7 +28,8 @@ type merge struct {
 const none = -1
 
 func newBPE(spec map[string]gjson.Result) (*bpe, error) {
-	if kind := spec["type"].Str; kind != "BPE" {
+	// Older files, such as RoBERTa's, name no type.
+	if kind := spec["type"].Str; kind != "BPE" && (kind != "" || !spec["merges"].Exists()) {
 		return nil, unsupported("model", kind)
 	}
 	for _, option := range []string{"byte_fallback", "dropout", "continuing_subword_prefix", "end_of_word_suffix"} {
