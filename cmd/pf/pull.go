@@ -1,0 +1,49 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"pathfinder/internal/runner/store"
+	"pathfinder/internal/share"
+)
+
+func pullCommand() *cobra.Command {
+	var storeDir string
+	command := &cobra.Command{
+		Use:     "pull URL DIR",
+		Short:   "Copy what another team has pushed, checking every hash",
+		Example: "  pf pull s3://bucket/traces traces",
+		Args:    twoArguments("a folder or s3://bucket/prefix", "a local folder"),
+		RunE: func(command *cobra.Command, args []string) error {
+			if share.IsURL(args[1]) {
+				return usageError{errors.New("pf pull writes to a local folder, which comes second")}
+			}
+			ctx, stop := interruptible(command.Context())
+			defer stop()
+			done, err := share.Pull(ctx, args[0], args[1], logTo(command))
+			if err != nil {
+				return sharingError(ctx, err)
+			}
+			fmt.Fprintf(command.OutOrStdout(), "Pulled %s.\n", describeTransfer(done, "fetched"))
+			files := share.ReplyFiles(done.Manifest)
+			if len(files) == 0 {
+				return nil
+			}
+			held, err := store.Open(storeDir)
+			if err != nil {
+				return fmt.Errorf("the replies are not stored yet: %w", err)
+			}
+			added, err := share.AddReplies(ctx, args[1], files, held.Dir)
+			if err = errors.Join(err, held.Close()); err == nil {
+				fmt.Fprintf(command.OutOrStdout(), "Added %s to %s.\n", english.Plural(added, "new reply", "new replies"), storeDir)
+			}
+			return err
+		},
+	}
+	command.Flags().StringVar(&storeDir, "store", defaultStore, "the `folder` that gets the teacher's replies, if they were pushed")
+	return command
+}

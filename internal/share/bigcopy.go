@@ -1,0 +1,63 @@
+package share
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"gocloud.dev/blob"
+	"golang.org/x/sync/errgroup"
+)
+
+// maxCopyBytes is the most that one request copies. S3 refuses over 5 GB, which a
+// model's weights pass, and gocloud.dev has no other way.
+var maxCopyBytes int64 = 1 << 30
+
+var errOnlyLooking = errors.New("the request was only looked at")
+
+// copyInParts copies an object within the server.
+func (b *bucket) copyInParts(ctx context.Context, from, to string, size int64) (err error) {
+	var client *s3.Client
+	var whole *s3.CopyObjectInput // with the names escaped, and the encryption that the URL asks for
+	b.blobs.As(&client)
+	err = b.blobs.Copy(ctx, b.prefix+to, b.prefix+from, &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
+		as(&whole)
+		return errOnlyLooking
+	}})
+	if whole == nil {
+		return err
+	}
+	upload, err := client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
+		Bucket: whole.Bucket, Key: whole.Key, ServerSideEncryption: whole.ServerSideEncryption, SSEKMSKeyId: whole.SSEKMSKeyId,
+	})
+	if err != nil {
+		return err
+	}
+	parts := make([]types.CompletedPart, (size+maxCopyBytes-1)/maxCopyBytes)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(transfers)
+	for i := range parts {
+		group.Go(func() error {
+			start, number := int64(i)*maxCopyBytes, new(int32(i+1))
+			copied, err := client.UploadPartCopy(groupCtx, &s3.UploadPartCopyInput{
+				Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId, PartNumber: number,
+				CopySource: whole.CopySource, CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", start, min(start+maxCopyBytes, size)-1)),
+			})
+			if err == nil {
+				parts[i] = types.CompletedPart{PartNumber: number, ETag: copied.CopyPartResult.ETag}
+			}
+			return err
+		})
+	}
+	if err = group.Wait(); err == nil {
+		_, err = client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+			Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		})
+	}
+	if err != nil { // its parts would be billed for ever
+		_, _ = client.AbortMultipartUpload(context.WithoutCancel(ctx), &s3.AbortMultipartUploadInput{Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId})
+	}
+	return err
+}
