@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"pathfinder/internal/export"
+	"pathfinder/reasoning"
+)
+
+func exportCommand() *cobra.Command {
+	var options export.Options
+	var promptFile string
+	formats := strings.Join(export.Formats(), ", ")
+	command := &cobra.Command{
+		Use:   "export PATH [FILE]",
+		Short: "Write traces, or prompts with their graphs, as chat JSON Lines for another trainer",
+		Example: "  pf export out/unfold.train data/traces.jsonl --format llama-factory\n" +
+			"  pf export out/prune.train data/prompts.jsonl --format trl-grpo",
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if options.Format != "" && !slices.Contains(export.Formats(), options.Format) {
+				return usageError{fmt.Errorf("--format is one of %s, not %q", formats, options.Format)}
+			}
+			if options.Prompt, err = readPrompt(promptFile); err != nil {
+				return usageError{fmt.Errorf("--prompt: %w", err)}
+			}
+			ctx, stop := untilSignal(command)
+			defer stop()
+			var counts export.Counts
+			if options.Dir = args[0]; len(args) == 1 || args[1] == standardInput {
+				counts, err = export.ToWriter(ctx, options, command.OutOrStdout())
+			} else {
+				counts, err = export.ToFile(ctx, options, args[1])
+			}
+			if err != nil {
+				return err
+			}
+			logTo(command)("Exported %s.", english.Plural(counts.Written, "row", ""))
+			if counts.Traceless > 0 {
+				logTo(command)("Left out %s with no trace.", english.Plural(counts.Traceless, "row", ""))
+			}
+			return nil
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.Format, "format", "", "the `layout`: "+formats+"; by default messages, or trl-grpo if there are no traces")
+	flags.StringVar(&promptFile, "prompt", "", "a `file` with the prompt's template, such as a trained model's prompt.txt")
+	addStore(command, &options.Store)
+	return command
+}
+
+func readPrompt(file string) (*reasoning.Prompt, error) {
+	if file == "" {
+		return reasoning.ParsePrompt(reasoning.DefaultPrompt)
+	}
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return reasoning.ParsePrompt(string(text))
+}
