@@ -51,7 +51,7 @@ func exportCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.Format, "format", "", "the `layout`: "+formats+"; by default messages, or trl-grpo if there are no traces")
 	flags.StringVar(&promptFile, "prompt", "", "a `file` with the prompt's template, such as a trained model's prompt.txt")
-	addStore(command, &options.Store)
+	addStoreFlag(command, &options.Store)
 	return command
 }
 

@@ -22,7 +22,7 @@ func pullCommand() *cobra.Command {
 			if share.IsURL(args[1]) {
 				return usageError{errors.New("pf pull writes to a local folder, which comes second")}
 			}
-			ctx, stop := interruptible(command.Context())
+			ctx, stop := untilSignal(command)
 			defer stop()
 			done, err := share.Pull(ctx, args[0], args[1], logTo(command))
 			if err != nil {
@@ -44,6 +44,6 @@ func pullCommand() *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().StringVar(&storeDir, "store", defaultStore, "the `folder` that gets the teacher's replies, if they were pushed")
+	addStoreFlag(command, &storeDir)
 	return command
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -21,7 +24,7 @@ func pushCommand() *cobra.Command {
 		Example: "  pf push out/unfold.train /mnt/lab/traces\n  pf push out/unfold.train s3://bucket/traces --with-replies",
 		Args:    twoArguments("a stage's folder", "a folder or s3://bucket/prefix"),
 		RunE: func(command *cobra.Command, args []string) error {
-			ctx, stop := interruptible(command.Context())
+			ctx, stop := untilSignal(command)
 			defer stop()
 			options.Object, options.Logf = (&store.Store{Dir: options.Store}).Path, logTo(command)
 			done, err := share.Push(ctx, args[0], args[1], options)
@@ -38,7 +41,7 @@ func pushCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&options.Replies, "with-replies", false, "add the teacher's replies, so that others can rerun the pipeline for nothing")
 	flags.BoolVar(&options.Meta, "with-meta", false, "keep the meta column and any summaries, which may name patients")
-	flags.StringVar(&options.Store, "store", defaultStore, "the `folder` that holds the result's images and replies")
+	addStoreFlag(command, &options.Store)
 	return command
 }
 
@@ -57,6 +60,13 @@ func twoArguments(first, second string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// untilSignal returns a context that the first signal ends. The second ends the process.
+func untilSignal(command *cobra.Command) (_ context.Context, stop func()) {
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 func logTo(command *cobra.Command) func(string, ...any) {

@@ -130,7 +130,8 @@ func (m *Manifest) AllFiles() []File {
 	return slices.Concat(m.Shards, m.Files)
 }
 
-// ReadRows yields the rows of the data set in dir, verifying each shard.
+// ReadRows yields the rows of the data set in dir, verifying each shard. Images
+// are given by name.
 func (m *Manifest) ReadRows(ctx context.Context, dir string) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
 		for _, shard := range m.Shards {
@@ -139,6 +140,7 @@ func (m *Manifest) ReadRows(ctx context.Context, dir string) iter.Seq2[Object, e
 				yield(nil, err)
 				return
 			}
+			b, _ = DetachImages(b)
 			for i := range int(b.NumRows()) {
 				if !yield(Row(b, i), nil) {
 					return

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"pathfinder/internal/dataset"
@@ -75,8 +74,7 @@ func (c *census) add(rows []counted) {
 }
 
 // fold keeps the first sources by name, so that the order of shards does not
-// count, and sums the others by licence. It also copies the strings, each of which
-// would keep its whole shard in memory.
+// count, and sums the others by licence.
 func (c *census) fold() {
 	folded, named := map[origin]int{}, 0
 	for _, o := range slices.SortedFunc(maps.Keys(c.origins), byName) {
@@ -86,7 +84,7 @@ func (c *census) fold() {
 				o.Source = ""
 			}
 		}
-		folded[origin{Source: strings.Clone(o.Source), License: strings.Clone(o.License)}] += rows
+		folded[o] += rows
 	}
 	c.origins = folded
 }
