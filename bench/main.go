@@ -19,7 +19,7 @@ import (
 )
 
 func main() {
-	suite := flag.String("suite", "cpu", "the work to time: cpu, gpu or rehearsal")
+	suite := flag.String("suite", "cpu", "the work to time: cpu, images, images-trl, gpu or rehearsal")
 	only := flag.String("only", "", "time only the work whose name holds this")
 	python := flag.String("python", "", "a Python with torch, transformers and peft; without one, only pf is timed")
 	profile := flag.String("cpuprofile", "", "write a profile of pf's side to this file")
@@ -78,6 +78,16 @@ func run(ctx context.Context, works []work, python string, table io.Writer) (fai
 }
 
 func compare(ctx context.Context, w work, python string) (row, error) {
+	if w.Format != "" {
+		store, err := os.MkdirTemp("", "bench-")
+		if err != nil {
+			return row{}, err
+		}
+		defer os.RemoveAll(store)
+		if err := w.drawImages(store); err != nil {
+			return row{}, err
+		}
+	}
 	mine, err := ours(ctx, w)
 	if err != nil {
 		return row{}, err

@@ -21,6 +21,9 @@ import (
 
 // ours times w in bf16, through the same functions that the stages call.
 func ours(ctx context.Context, w work) (t timing, err error) {
+	if w.Kind == "preprocess" {
+		return preprocess(ctx, w)
+	}
 	backend, err := device.Choice{Kind: w.Device}.Open()
 	if err != nil {
 		return t, err
@@ -51,16 +54,24 @@ func ours(ctx context.Context, w work) (t timing, err error) {
 	switch w.Kind {
 	case "sft":
 		err = train.SFT(ctx, job, rows(w, m, func(seed uint64, prompt, reply []int32) train.Example {
-			return train.Example{Prompt: prompt, Reply: reply, Seed: seed}
+			return train.Example{Prompt: model.Prompt{Tokens: prompt}, Reply: reply, Seed: seed}
 		}))
 	case "grpo":
 		m.AddAdapter(model.LoRA{Rank: rank, Alpha: alpha, Dropout: dropout}, 0)
 		policy := train.Policy{Sampling: sampling, Generations: w.Generations, Iterations: 1, Beta: beta, Epsilon: 0.2, EpsilonHigh: 0.2, LossType: "grpo"}
-		err = train.GRPO(ctx, job, policy, rows(w, m, func(seed uint64, prompt, _ []int32) train.Question {
-			return train.Question{Prompt: prompt, Seed: seed, Reward: func(tokens []int32) (float64, map[string]float64) {
+		questions := rows(w, m, func(seed uint64, prompt, _ []int32) train.Question {
+			return train.Question{Prompt: model.Prompt{Tokens: prompt}, Seed: seed, Reward: func(tokens []int32) (float64, map[string]float64) {
 				return float64(tokens[len(tokens)-1] % 100), nil
 			}}
-		}))
+		})
+		if w.Images != nil {
+			var free func()
+			if questions, free, err = w.illustrate(ctx, m, questions); err != nil {
+				return t, err
+			}
+			defer free()
+		}
+		err = train.GRPO(ctx, job, policy, questions)
 	default:
 		if err = load(m); err == nil {
 			err = decode(ctx, w, m, sampling, watch, &t)
@@ -77,14 +88,20 @@ func (w work) open(ctx context.Context, backend kernels.Backend) (m *model.Model
 		}
 		return model.New(backend, c, kernels.BF16), func(m *model.Model) error { return m.LoadFrom(randomWeights()) }, nil
 	}
-	snapshot := hub.Snapshot{Dir: w.Model}
-	if _, err := os.Stat(w.Model); err != nil {
-		if snapshot, err = hub.Model(ctx, w.Model, nil); err != nil {
-			return nil, nil, err
-		}
+	dir, err := w.folder(ctx)
+	if err != nil {
+		return nil, nil, err
 	}
-	m, err = model.Open(backend, model.Locate(snapshot.Dir), kernels.BF16)
+	m, err = model.Open(backend, model.Locate(dir), kernels.BF16)
 	return m, (*model.Model).Load, err
+}
+
+func (w work) folder(ctx context.Context) (string, error) {
+	if _, err := os.Stat(w.Model); err == nil {
+		return w.Model, nil
+	}
+	snapshot, err := hub.Model(ctx, w.Model, nil)
+	return snapshot.Dir, err
 }
 
 // randomWeights cuts every matrix from one run of noise, and makes gains 1.
@@ -141,7 +158,7 @@ func decode(ctx context.Context, w work, m *model.Model, settings sampler.Settin
 	defer block.Free()
 	defer s.Close()
 	requests := rows(w, m, func(seed uint64, prompt, _ []int32) sampler.Request {
-		return sampler.Request{Prompt: prompt, Streams: []kernels.Stream{kernels.Stream(seed)}}
+		return sampler.Request{Prompt: model.Prompt{Tokens: prompt}, Streams: []kernels.Stream{kernels.Stream(seed)}}
 	})
 	for step := range w.Steps + 1 {
 		start, untimed := time.Now(), 0

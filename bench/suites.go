@@ -5,7 +5,11 @@ import (
 	"fmt"
 )
 
-const smol = "HuggingFaceTB/SmolLM2-135M-Instruct"
+const (
+	smol       = "HuggingFaceTB/SmolLM2-135M-Instruct"
+	smolVLM    = "HuggingFaceTB/SmolVLM-256M-Instruct"
+	tinyQwenVL = "internal/model/testdata/qwen2_5_vl" // its processor is the real one's
+)
 
 var suites = map[string][]work{
 	"cpu": {
@@ -13,8 +17,25 @@ var suites = map[string][]work{
 		{Name: "GRPO", Kind: "grpo", Device: "cpu", Model: smol, Prompts: 4, Generations: 4, Prompt: 256, Completion: 128, Steps: 3, PeerBatch: 4},
 		{Name: "sampling", Kind: "decode", Device: "cpu", Model: smol, Prompts: 16, Prompt: 256, Completion: 128, Steps: 3},
 	},
-	"gpu":       gpuSuite,
-	"rehearsal": miniature(gpuSuite),
+	"images": {
+		preprocessing("Qwen2.5-VL", tinyQwenVL, "JPEG"), preprocessing("Qwen2.5-VL", tinyQwenVL, "PNG"),
+		preprocessing("SmolVLM", smolVLM, "JPEG"), imageGRPO("GRPO with images", false),
+	},
+	"images-trl": {imageGRPO("GRPO with images, the peer's tower run as TRL runs it", true)},
+	"gpu":        gpuSuite,
+	"rehearsal":  miniature(gpuSuite),
+}
+
+func preprocessing(name, model, format string) work {
+	return work{Name: "preprocessing for " + name, Kind: "preprocess", Model: model, Format: format, Prompts: 16, Steps: 3, Target: target{SpeedUp: 1}}
+}
+
+// imageGRPO is the CPU's GRPO, with an image for a quarter of each prompt.
+func imageGRPO(name string, peerRepeats bool) work {
+	return work{
+		Name: name, Kind: "grpo", Device: "cpu", Model: smolVLM, Format: "JPEG", Target: target{SpeedUp: 4},
+		Prompts: 4, Generations: 4, Prompt: 256, Completion: 128, Steps: 2, PeerBatch: 4, PeerRepeats: peerRepeats,
+	}
 }
 
 // gpuSuite is sized for 80 GB and for check.sh's minutes, and its targets are for an H100.

@@ -9,7 +9,7 @@ import (
 // work is one thing to time. The peer is given the same, as JSON.
 type work struct {
 	Name   string `json:"name"`
-	Kind   string `json:"kind"` // "sft", "grpo" or "decode"
+	Kind   string `json:"kind"` // "sft", "grpo", "decode" or "preprocess"
 	Device string `json:"device"`
 	// Model is a Hub id or a folder. Without it, Config shapes random weights.
 	Model  string          `json:"model,omitempty"`
@@ -22,6 +22,13 @@ type work struct {
 	Steps       int `json:"steps"` // timed, after one that is not
 	// AfterPrompts times decoding from its first token on, and rates it in steps of the whole batch.
 	AfterPrompts bool `json:"after_prompts"`
+
+	// Format, "JPEG" or "PNG", gives each question an image. Images are their files.
+	Format string   `json:"-"`
+	Images []string `json:"images,omitempty"`
+	store  string
+	// PeerRepeats has the peer run the tower for each sample in each pass, as TRL does, and not once for each image.
+	PeerRepeats bool `json:"peer_repeats"`
 
 	// PeerBatch is the sequences in one of the peer's backward passes. It halves if they do not fit.
 	PeerBatch  int    `json:"peer_batch"`
@@ -42,7 +49,7 @@ const (
 // timing is what one side measured.
 type timing struct {
 	Seconds []float64 `json:"seconds"` // for each timed step
-	Tokens  int       `json:"tokens"`  // in a step
+	Tokens  int       `json:"tokens"`  // in a step; pixel values, in preprocessing
 	Setup   string    `json:"setup"`
 }
 
@@ -50,6 +57,9 @@ func (t timing) median() float64 { return slices.Sorted(slices.Values(t.Seconds)
 
 // rate is the speed of t, in w.unit.
 func (w work) rate(t timing) float64 {
+	if w.Kind == "preprocess" {
+		return float64(w.Prompts) / t.median()
+	}
 	if w.AfterPrompts {
 		return float64(t.Tokens/w.Prompts) / t.median()
 	}
@@ -57,6 +67,9 @@ func (w work) rate(t timing) float64 {
 }
 
 func (w work) unit() string {
+	if w.Kind == "preprocess" {
+		return "images/s"
+	}
 	if w.AfterPrompts {
 		return "steps/s"
 	}
@@ -64,6 +77,9 @@ func (w work) unit() string {
 }
 
 func (w work) String() string {
+	if w.Kind == "preprocess" {
+		return fmt.Sprintf("%s, %d %s files of %d×%d", w.Name, w.Prompts, w.Format, imageWidth, imageHeight)
+	}
 	if w.Kind == "grpo" {
 		return fmt.Sprintf("%s, %d × %d samples, %d + %d tokens", w.Name, w.Prompts, w.Generations, w.Prompt, w.Completion)
 	}

@@ -12,7 +12,6 @@ and its expected.json the inputs and the losses. A training loss is taken before
 
 import copy
 import json
-import re
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -177,7 +176,7 @@ def gradients(model: nn.Module, loss: Tensor, prefix: str) -> dict[str, Tensor]:
     """Returns the gradient of each trained weight, under the name that it is saved by."""
     trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     values = torch.autograd.grad(loss, list(trained.values()))
-    names = [re.sub(r"\.default|(?<=^model)\.language_model", "", name) for name in trained]
+    names = [name.replace(".default", "").replace(".language_model", "") for name in trained]
     return {prefix + name: value for name, value in zip(names, values, strict=True)}
 
 

@@ -3,9 +3,11 @@ package model
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"pathfinder/internal/safetensors"
@@ -118,13 +120,8 @@ func (a *Adapter) Read(dir string) error {
 		return err
 	}
 	defer file.Close()
-	tensors, names := map[string]safetensors.Tensor{}, file.Names()
-	for i, name := range file.Names() {
-		// Vision-language models have named their decoder's modules both ways.
-		names[i] = strings.Replace(name, ".language_model.", ".", 1)
-		tensors[names[i]], _ = file.Tensor(name)
-	}
-	if name, ok := a.params.Unknown(names, func(string) bool { return false }); ok {
+	tensors := published(file)
+	if name, ok := a.params.Unknown(slices.Sorted(maps.Keys(tensors)), func(string) bool { return false }); ok {
 		return fmt.Errorf("%s: %s matches no linear of the model's layers", path, name)
 	}
 	partner := strings.NewReplacer("lora_A", "lora_B", "lora_B", "lora_A")

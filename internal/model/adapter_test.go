@@ -43,7 +43,7 @@ func TestAdaptersAsOthersSaveThem(t *testing.T) {
 	logits := func(change func(string, *safetensors.Tensor) string) []float32 {
 		m := rewritten(t, f, change)
 		modeltest.Must(t, m.Load())
-		return modeltest.Logits(t, m, modeltest.Text(f.Tokens(0)))
+		return modeltest.Logits(t, m, f.Samples[0].Batch())
 	}
 	modeltest.Near(t, "the other key layout", logits(func(name string, _ *safetensors.Tensor) string {
 		return strings.Replace(name, ".layers.", ".language_model.layers.", 1)
@@ -79,7 +79,7 @@ func TestAStabilizedAdapterIsScaledByTheRootOfItsRank(t *testing.T) {
 	const config = "adapter/adapter_config.json"
 	f := modeltest.Read(t, "llama")
 	logits := func(files model.Files) []float32 {
-		return modeltest.Logits(t, modeltest.Load(t, ref.Backend{}, files, kernels.F32), modeltest.Text(f.Tokens(0)))
+		return modeltest.Logits(t, modeltest.Load(t, ref.Backend{}, files, kernels.F32), f.Samples[0].Batch())
 	}
 	modeltest.Near(t, "logits", logits(edited(t, f, config, `"use_rslora": false`, `"use_rslora": true`)),
 		logits(edited(t, f, config, `"lora_alpha": 8`, `"lora_alpha": 16`)), 0)

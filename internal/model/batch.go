@@ -4,20 +4,18 @@ import "pathfinder/kernels"
 
 // Batch is a flat run of tokens, cut into segments, with no padding.
 type Batch struct {
-	// Tokens holds ids, and Inject(row) where a row of Injected stands in for one.
 	Tokens    []int32
 	Positions []Position
 	// Segments cut the batch. For Decode, they are instead each token's rows in the cache.
 	Segments []kernels.Segment
-	Injected kernels.Tensor // [rows, hidden], such as an image's features; optional
 	// CacheRows says where Prefill and Decode store each token's keys and values.
 	CacheRows []int32
 	// DropoutKeys seed each token's dropout masks. With none there is no dropout.
 	DropoutKeys []uint32
-}
 
-// Inject returns the token that stands for a row of Batch.Injected.
-func Inject(row int) int32 { return int32(-1 - row) }
+	images   []Image
+	features [][]byte // by image
+}
 
 // Append adds a segment of text that continues prefix, which may be empty.
 func (b *Batch) Append(prefix kernels.Segment, tokens ...int32) kernels.Segment {
@@ -25,11 +23,20 @@ func (b *Batch) Append(prefix kernels.Segment, tokens ...int32) kernels.Segment 
 	if len(tokens) == 0 {
 		return kernels.Segment{}
 	}
+	first := b.After(prefix)
 	for i := range tokens {
-		b.Positions = append(b.Positions, At(int(prefix.Len)+i))
+		b.Positions = append(b.Positions, At(first+i))
 	}
 	b.Tokens, b.Segments = append(b.Tokens, tokens...), append(b.Segments, s)
 	return s
+}
+
+// After returns the position that follows a prefix. Past an image, it is not the prefix's length.
+func (b *Batch) After(prefix kernels.Segment) int {
+	if prefix.Len == 0 {
+		return 0
+	}
+	return b.Positions[prefix.Start+prefix.Len-1].next()
 }
 
 // Reset empties the batch, and keeps its memory.
@@ -42,17 +49,22 @@ func (b *Batch) Reset() {
 
 // inputs is a Batch on the device.
 type inputs struct {
-	tokens, injected, cacheRows, keys kernels.Tensor // I32 [tokens, 1]
-	segments, angles                  kernels.Tensor
-	hostAngles                        []float32
+	tokens, featureRows, cacheRows, keys kernels.Tensor // I32 [tokens, 1]
+	segments, angles                     kernels.Tensor
+	features                             kernels.Tensor // [tokens, hidden], if the model sees
+	hostAngles                           []float32
 }
 
-func newInputs(block *kernels.Block, tokens, headDim int) inputs {
+func (m *Model) newInputs(block *kernels.Block, tokens int) inputs {
 	column := func() kernels.Tensor { return block.New(kernels.I32, tokens, 1) }
-	return inputs{
-		tokens: column(), injected: column(), cacheRows: column(), keys: column(),
-		segments: block.New(kernels.I32, tokens, 4), angles: block.New(kernels.F32, tokens, headDim),
+	in := inputs{
+		tokens: column(), cacheRows: column(), keys: column(),
+		segments: block.New(kernels.I32, tokens, 4), angles: block.New(kernels.F32, tokens, m.Heads.Dim),
 	}
+	if m.Sees() {
+		in.featureRows, in.features = column(), block.New(m.Precision, tokens, m.Hidden)
+	}
+	return in
 }
 
 // Set uploads a batch of at least one token, which must not change until the next Set.
@@ -72,12 +84,8 @@ func (p *Pass) Set(b Batch) {
 	if len(b.DropoutKeys) > 0 {
 		kernels.Write(p.ops, p.used(in.keys), b.DropoutKeys)
 	}
-	if b.Injected.Present() {
-		rows := make([]int32, len(b.Tokens))
-		for i, token := range b.Tokens {
-			rows[i] = Inject(int(token)) // its own inverse, and negative for an id
-		}
-		kernels.Write(p.ops, p.used(in.injected), rows)
+	if len(b.images) > 0 {
+		p.setFeatures()
 	}
 }
 

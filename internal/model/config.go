@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"pathfinder/kernels"
 )
@@ -24,8 +23,9 @@ type Config struct {
 	Tied                            bool // the head is the embedding
 	QKVBias, OutBias, HeadNorm      bool
 
-	rope rope
-	file map[string]json.RawMessage // for saving
+	family family
+	rope   rope
+	file   map[string]json.RawMessage // for saving
 }
 
 // configFile is the part of config.json that decides what the network computes.
@@ -80,17 +80,21 @@ func ReadConfig(dir string) (Config, error) {
 // of transformers' classes.
 func ParseConfig(data []byte) (Config, error) {
 	var c Config
-	f := configFile{Eps: 1e-6, Theta: 1e4, Activation: "silu"}
-	if err := cmp.Or(json.Unmarshal(data, &f), json.Unmarshal(data, &c.file)); err != nil {
+	if err := json.Unmarshal(data, &c.file); err != nil {
 		return c, err
 	}
+	f, err := readDecoder(data, c.file["text_config"])
+	if err != nil {
+		return c, err
+	}
+	c.family = families[f.Type]
 	if err := f.check(); err != nil {
 		return c, err
 	}
 	c.Vocabulary, c.Hidden, c.MLP, c.Layers, c.Eps, c.Tied = f.Vocabulary, f.Hidden, f.MLP, f.Layers, f.Eps, f.Tied
 	c.Heads = kernels.Heads{Query: f.Heads, KV: cmp.Or(f.KVHeads, f.Heads), Dim: cmp.Or(f.HeadDim, f.Hidden/f.Heads)}
 	c.QKVBias, c.OutBias, c.Context = f.AttentionBias, f.AttentionBias, cmp.Or(f.Context, 32768)
-	switch f.Type {
+	switch c.family.decoder {
 	case "llama":
 		c.Context = cmp.Or(f.Context, 2048)
 	case "qwen2":
@@ -106,13 +110,43 @@ func ParseConfig(data []byte) (Config, error) {
 	}
 	c.rope = *cmp.Or(f.Parameters, f.Scaling, &rope{})
 	c.rope.Theta = cmp.Or(c.rope.Theta, f.Theta)
+	if f.Type == "qwen2_5_vl" {
+		c.rope.Sections = cmp.Or(c.rope.Sections, [3]int{16, 24, 24})
+	}
 	return c, c.rope.check(c.Heads.Dim)
+}
+
+// readDecoder finds the decoder's fields: at the top of the file, or in the
+// text_config of a model that sees.
+func readDecoder(data, text []byte) (configFile, error) {
+	var outer configFile
+	if err := json.Unmarshal(data, &outer); err != nil {
+		return outer, err
+	}
+	f := configFile{Eps: 1e-6, Theta: 1e4, Activation: "silu"}
+	if outer.Type == "qwen2_5_vl" {
+		f.Eps, f.Theta = 1e-5, 1e6
+	}
+	if err := json.Unmarshal(data, &f); err != nil || text == nil || !families[outer.Type].sees {
+		return f, err
+	}
+	if err := json.Unmarshal(text, &f); err != nil {
+		return f, fmt.Errorf("text_config: %w", err)
+	}
+	if outer.Type == "idefics3" {
+		if f.Type != "llama" && f.Type != outer.Type {
+			return f, fmt.Errorf("the model_type %q of text_config is not supported, only llama", f.Type)
+		}
+		f.Tied = false // only the outer one counts
+	}
+	f.Type, f.Tied, f.Scaling = outer.Type, f.Tied || outer.Tied, cmp.Or(f.Scaling, outer.Scaling)
+	return f, nil
 }
 
 func (f configFile) check() error {
 	switch {
-	case !slices.Contains([]string{"llama", "qwen2", "qwen3"}, f.Type):
-		return fmt.Errorf("model_type %q is not supported: use a llama (such as SmolLM2), qwen2 (such as Qwen2.5) or qwen3 model", f.Type)
+	case families[f.Type] == family{}:
+		return fmt.Errorf("model_type %q is not supported: use a llama (such as SmolLM2), qwen2 (such as Qwen2.5), qwen3, qwen2_5_vl or idefics3 (SmolVLM) model", f.Type)
 	case f.Quantization != nil:
 		return errors.New("quantized models are not supported: use the original weights")
 	case f.Activation != "silu":

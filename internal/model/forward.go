@@ -59,8 +59,8 @@ func (p *Pass) run(adapters []*Adapter, keep bool, attend attention) {
 	p.adapters = adapters
 	delta := p.used(p.delta)
 	p.ops.Gather(delta, p.m.embed.Value, p.used(p.inputs.tokens))
-	if p.batch.Injected.Present() {
-		p.ops.Gather(delta, p.batch.Injected, p.used(p.inputs.injected))
+	if len(p.batch.images) > 0 {
+		p.ops.Gather(delta, p.inputs.features, p.used(p.inputs.featureRows))
 	}
 	var residual kernels.Tensor
 	for i, l := range p.m.layers {

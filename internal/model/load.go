@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,11 +64,17 @@ func (m *Model) Load() error {
 		return err
 	}
 	defer file.Close()
-	spare := func(name string) bool { return name == headName || strings.HasSuffix(name, "rotary_emb.inv_freq") }
-	if name, ok := m.base.Unknown(file.Names(), spare); ok {
+	tensors := published(file)
+	spare := func(name string) bool {
+		return name == headName || strings.HasSuffix(name, "rotary_emb.inv_freq") || m.inTower(name)
+	}
+	if name, ok := m.base.Unknown(slices.Sorted(maps.Keys(tensors)), spare); ok {
 		return fmt.Errorf("%s: its weights hold %s, which its %s has no place for", m.files.Base, name, ConfigName)
 	}
-	err = m.LoadFrom(func(name string, _ []int) (safetensors.Tensor, bool) { return file.Tensor(name) })
+	err = m.LoadFrom(func(name string, _ []int) (safetensors.Tensor, bool) {
+		t, ok := tensors[name]
+		return t, ok
+	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", m.files.Base, err)
 	}

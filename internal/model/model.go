@@ -1,4 +1,4 @@
-// Package model is the decoder of Llama, SmolLM2 and Qwen, with its backward
+// Package model is the decoder of Llama, SmolLM2, SmolVLM and Qwen, with its backward
 // pass and LoRA, written once over kernels.Backend.
 //
 // Memory is planned before it is taken: Open and New read only shapes, Bytes
@@ -21,6 +21,7 @@ type Model struct {
 	Config
 	Backend   kernels.Backend
 	Precision kernels.DType
+	Eyes      Eyes // set by the caller, if prompts have images
 
 	files             Files
 	base              *weights.Set
@@ -50,11 +51,11 @@ type linear struct {
 // New plans a model whose weights will come from LoadFrom.
 func New(backend kernels.Backend, c Config, precision kernels.DType) *Model {
 	m := &Model{Config: c, Backend: backend, Precision: precision, base: weights.NewSet(precision), angles: angles{rope: c.rope, dim: c.Heads.Dim}}
-	m.embed = m.base.Matrix(c.Hidden, weights.Piece{Name: "model.embed_tokens.weight", Size: c.Vocabulary})
+	m.embed = m.base.Matrix(c.Hidden, weights.Piece{Name: c.family.files + "embed_tokens.weight", Size: c.Vocabulary})
 	q, kv := c.Heads.Query*c.Heads.Dim, c.Heads.KV*c.Heads.Dim
 	for i := range c.Layers {
 		in := func(name string, size int) weights.Piece {
-			return weights.Piece{Name: fmt.Sprintf("model.layers.%d.%s", i, name), Size: size}
+			return weights.Piece{Name: fmt.Sprintf("%slayers.%d.%s", c.family.files, i, name), Size: size}
 		}
 		l := layer{
 			attentionGain: m.base.Vector(in("input_layernorm.weight", c.Hidden)),
@@ -70,7 +71,7 @@ func New(backend kernels.Backend, c Config, precision kernels.DType) *Model {
 		}
 		m.layers = append(m.layers, l)
 	}
-	m.norm, m.head = m.base.Vector(weights.Piece{Name: "model.norm.weight", Size: c.Hidden}), m.embed
+	m.norm, m.head = m.base.Vector(weights.Piece{Name: c.family.files + "norm.weight", Size: c.Hidden}), m.embed
 	if !c.Tied {
 		m.head = m.base.Matrix(c.Hidden, weights.Piece{Name: headName, Size: c.Vocabulary})
 	}
@@ -124,6 +125,14 @@ func (m *Model) Bytes() (n int) {
 		n += set.Block.Size
 	}
 	return n * m.Backend.Device().WeightCopies
+}
+
+// TowerBytes is the device memory that the model's eyes take beside that.
+func (m *Model) TowerBytes() int {
+	if m.Eyes == nil {
+		return 0
+	}
+	return m.Eyes.Bytes()
 }
 
 // Free releases the weights.

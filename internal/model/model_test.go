@@ -10,6 +10,7 @@ import (
 
 	"pathfinder/internal/model"
 	"pathfinder/internal/model/modeltest"
+	"pathfinder/internal/tokenizer"
 	"pathfinder/kernels"
 	"pathfinder/kernels/ref"
 )
@@ -22,7 +23,7 @@ func TestLogitsMatchTransformersAndPEFT(t *testing.T) {
 			for name, files := range map[string]model.Files{"logits": f.Base(), "lora_logits": f.Adapted()} {
 				for precision, tolerance := range map[kernels.DType]float64{kernels.F32: 1e-4, kernels.BF16: 0.1} {
 					m := modeltest.Load(t, backend, files, precision)
-					modeltest.Near(t, name, modeltest.Logits(t, m, modeltest.Text(f.Tokens(0))), f.Tensor(t, name), tolerance)
+					modeltest.Near(t, name, modeltest.Logits(t, m, f.Samples[0].Batch()), f.Tensor(t, name), tolerance)
 				}
 			}
 		}
@@ -32,14 +33,14 @@ func TestLogitsMatchTransformersAndPEFT(t *testing.T) {
 func TestPackingAndThreadsChangeNoBit(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) {
 		for _, precision := range precisions {
-			alone := modeltest.Logits(t, modeltest.Load(t, modeltest.CPU(t), f.Adapted(), precision), modeltest.Text(f.Tokens(0)))
+			alone := modeltest.Logits(t, modeltest.Load(t, modeltest.CPU(t), f.Adapted(), precision), f.Samples[0].Batch())
 
 			threads := runtime.GOMAXPROCS(5)
 			m := modeltest.Load(t, modeltest.CPU(t), f.Adapted(), precision)
 			runtime.GOMAXPROCS(threads)
-			batch := modeltest.Text(f.Tokens(1))
-			own := batch.Append(kernels.Segment{}, f.Tokens(0)...)
-			batch.Append(kernels.Segment{}, f.Tokens(2)...)
+			batch := f.Samples[1].Batch()
+			own := f.Samples[0].Append(&batch)
+			f.Samples[2].Append(&batch)
 			packed := modeltest.Logits(t, m, batch)[int(own.Start)*m.Vocabulary:]
 			modeltest.Near(t, "logits", packed[:len(alone)], alone, 0)
 		}
@@ -49,33 +50,21 @@ func TestPackingAndThreadsChangeNoBit(t *testing.T) {
 func TestASharedPrefixIsTheSameAsACopy(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) {
 		var batch model.Batch
-		prefix := batch.Append(kernels.Segment{}, f.Samples[0].Prompt...)
+		prompt := f.Samples[0].Prompt
+		prefix := batch.AppendPrompt(prompt)
 		batch.Append(prefix, f.Samples[1].Completion...)
-		own := batch.Append(prefix, f.Samples[0].Completion...)
+		own := batch.Append(prefix, slices.Concat(prompt.Tokens[prompt.Shared():], f.Samples[0].Completion)...)
 		m := modeltest.Load(t, modeltest.CPU(t), f.Base(), kernels.F32)
 		got := modeltest.Logits(t, m, batch)[int(own.Start)*m.Vocabulary:]
 		modeltest.Near(t, "logits", got, f.Tensor(t, "logits")[int(prefix.Len)*m.Vocabulary:], 1e-4)
 	})
 }
 
-func TestInjectedRowsStandInForTokens(t *testing.T) {
-	f := modeltest.Read(t, "qwen2")
-	m := modeltest.Load(t, modeltest.CPU(t), f.Base(), kernels.F32)
-	batch := modeltest.Text(f.Tokens(0))
-	// The embedding from row 5 on holds token n in row n-5.
-	batch.Injected = m.Trainable()[0].Value.Slice(5, m.Vocabulary-5)
-	for i, token := range batch.Tokens {
-		if i%2 == 0 && token >= 5 {
-			batch.Tokens[i] = model.Inject(int(token) - 5)
-		}
-	}
-	modeltest.Near(t, "logits", modeltest.Logits(t, m, batch), f.Tensor(t, "logits"), 1e-4)
-}
-
 func TestASavedModelLoadsTheSame(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) {
-		backend, text := modeltest.CPU(t), modeltest.Text(f.Tokens(0))
+		backend, text := modeltest.CPU(t), f.Samples[0].Batch()
 		logits := func(files model.Files) []float32 {
+			copyTokenizer(t, f.Dir, files.Base)
 			return modeltest.Logits(t, modeltest.Load(t, backend, files, kernels.F32), text)
 		}
 		plain := t.TempDir()
@@ -94,6 +83,15 @@ func TestASavedModelLoadsTheSame(t *testing.T) {
 		modeltest.Near(t, "unmerged", logits(model.Locate(dir)), want, 1e-4)
 		modeltest.Near(t, "base", logits(model.Files{Base: model.Locate(dir).Base}), logits(f.Base()), 0)
 	})
+}
+
+// copyTokenizer gives a saved model the files that its policy would.
+func copyTokenizer(t *testing.T, from, to string) {
+	if from != to {
+		tok, err := tokenizer.Load(from)
+		modeltest.Must(t, err)
+		modeltest.Must(t, tok.Save(to))
+	}
 }
 
 // edited returns a copy of a model in which a file has a text replaced.
@@ -137,7 +135,7 @@ func TestEachAxisTurnsItsOwnFrequencies(t *testing.T) {
 	f := modeltest.Read(t, "qwen2")
 	logits := func(sections string, axis int) []float32 {
 		files := edited(t, f, "config.json", `"rope_type"`, `"mrope_section": `+sections+`, "rope_type"`)
-		batch := modeltest.Text(f.Tokens(0))
+		batch := f.Samples[0].Batch()
 		for i := range batch.Positions {
 			batch.Positions[i][axis] = 0
 		}

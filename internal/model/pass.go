@@ -90,7 +90,7 @@ func (m *Model) NewPass(block *kernels.Block, c Capacity) *Pass {
 		}
 		p.layers = append(p.layers, a)
 	}
-	p.inputs, p.head = newInputs(block, c.Tokens, h.Dim), m.newHead(block, c)
+	p.inputs, p.head = m.newInputs(block, c.Tokens), m.newHead(block, c)
 	p.final, p.delta = newStream(), rows(m.Precision, m.Hidden)
 	var lowest int
 	for _, a := range m.adapters() {

@@ -13,6 +13,9 @@ type Position [3]int32
 // At returns the position of text.
 func At(n int) Position { return Position{int32(n), int32(n), int32(n)} }
 
+// next is the position of text that follows.
+func (p Position) next() int { return int(max(p[0], p[1], p[2])) + 1 }
+
 // rope is a config's rope_parameters, or its rope_scaling.
 type rope struct {
 	Theta    float64 `json:"rope_theta"`

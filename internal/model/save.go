@@ -8,7 +8,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/sjson"
 
 	"pathfinder/internal/safetensors"
 	"pathfinder/internal/weights"
@@ -16,7 +20,7 @@ import (
 )
 
 // Save writes the config and weights of a Hugging Face model folder, in the
-// model's precision. With adapters its weights are merged, and it also holds
+// model's precision, and any vision tower as it came. With adapters its weights are merged, and it also holds
 // them apart: as one PEFT adapter, and the model that this applies to.
 func (m *Model) Save(dir string) error {
 	unmerged := func(t weights.Stored) ([]byte, error) { return kernels.Read[byte](m.Backend, t.Tensor) }
@@ -46,11 +50,36 @@ func (m *Model) saveFolder(dir string, data func(weights.Stored) ([]byte, error)
 	config := maps.Clone(m.file)
 	dtype := json.RawMessage(map[kernels.DType]string{kernels.F32: `"float32"`, kernels.BF16: `"bfloat16"`}[m.Precision])
 	config["dtype"], config["torch_dtype"] = dtype, dtype
-	delete(config, "_name_or_path") // may be a path on the author's machine
+	const origin = "_name_or_path" // may be a path on the author's machine
+	delete(config, origin)
+	for _, part := range []string{"text_config", "vision_config"} {
+		if inner, err := sjson.DeleteBytes(config[part], origin); err == nil && len(inner) > 0 {
+			config[part] = inner
+		}
+	}
 	if err := writeJSON(dir, ConfigName, config); err != nil {
 		return err
 	}
-	return writeTensors(filepath.Join(dir, safetensors.WeightsName), m.Precision, m.base.Stored(), data)
+	var tower map[string]safetensors.Tensor
+	if m.Sees() {
+		source, err := safetensors.Open(m.files.Base)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		tower = m.Tower(source)
+	}
+	own := m.base.Stored()
+	all := specs(own, m.Precision)
+	for _, name := range slices.Sorted(maps.Keys(tower)) {
+		all = append(all, safetensors.Spec{Name: name, DType: tower[name].DType, Shape: tower[name].Shape})
+	}
+	return writeTensors(filepath.Join(dir, safetensors.WeightsName), all, func(i int) ([]byte, error) {
+		if i < len(own) {
+			return data(own[i])
+		}
+		return tower[all[i].Name].Data, nil
+	})
 }
 
 func writeJSON(dir, name string, value any) error {
@@ -61,17 +90,19 @@ func writeJSON(dir, name string, value any) error {
 	return os.WriteFile(filepath.Join(dir, name), append(content, '\n'), 0o666)
 }
 
-func writeTensors(path string, d kernels.DType, tensors []weights.Stored, data func(weights.Stored) ([]byte, error)) error {
-	specs := make([]safetensors.Spec, len(tensors))
-	for i, t := range tensors {
-		specs[i] = safetensors.Spec{Name: t.Name, DType: weights.FileType(d), Shape: t.Shape}
+func specs(tensors []weights.Stored, d kernels.DType) (all []safetensors.Spec) {
+	for _, t := range tensors {
+		all = append(all, safetensors.Spec{Name: t.Name, DType: weights.FileType(d), Shape: t.Shape})
 	}
+	return all
+}
+
+func writeTensors(path string, all []safetensors.Spec, data func(i int) ([]byte, error)) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	err = safetensors.Write(file, specs, func(i int) ([]byte, error) { return data(tensors[i]) })
-	return errors.Join(err, file.Close())
+	return errors.Join(safetensors.Write(file, all, data), file.Close())
 }
 
 // module is one projection of a linear.
@@ -132,16 +163,23 @@ func (m *Model) saveAdapter(dir string) error {
 		joined.Alpha += joined.Alpha / float64(joined.Rank) * float64(a.Rank)
 		joined.Rank += a.Rank
 	}
-	config := adapterConfig{
-		LoRA: joined, Type: "LORA", Task: "CAUSAL_LM",
-		Targets: []string{"q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"},
+	targets := []string{"q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"}
+	config := adapterConfig{LoRA: joined, Type: "LORA", Task: "CAUSAL_LM", Targets: targets}
+	if m.Sees() { // the tower has linears of the same names
+		config.Targets = regexp.QuoteMeta(m.family.modules) + `.*\.(` + strings.Join(targets, "|") + ")"
 	}
 	config.Base, config.Revision, _ = strings.Cut(m.files.Hub, "@")
 	if err := writeJSON(dir, adapterConfigName, config); err != nil {
 		return err
 	}
 	downs, ups := m.modules(downKey), m.modules(upKey)
-	return writeTensors(filepath.Join(dir, adapterWeightsName), kernels.F32, m.newAdapter(joined).params.Stored(), func(t weights.Stored) ([]byte, error) {
+	tensors := m.newAdapter(joined).params.Stored()
+	all := specs(tensors, kernels.F32)
+	for i := range all {
+		all[i].Name = strings.Replace(all[i].Name, m.family.files+"layers.", m.family.modules+"layers.", 1)
+	}
+	return writeTensors(filepath.Join(dir, adapterWeightsName), all, func(i int) ([]byte, error) {
+		t := tensors[i]
 		at, isDown := downs[t.Name]
 		if !isDown {
 			at = ups[t.Name]

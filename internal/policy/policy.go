@@ -15,8 +15,10 @@ import (
 
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/device"
+	"pathfinder/internal/features"
 	"pathfinder/internal/hub"
 	"pathfinder/internal/model"
+	"pathfinder/internal/processor"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/tokenizer"
 	"pathfinder/kernels"
@@ -33,9 +35,11 @@ type Policy struct {
 	Seed      int         `pf:"seed" min:"0" doc:"Decides all that is random."`
 	Precision string      `pf:"precision,nokey" enum:"auto,bf16,fp32" doc:"The type of weights and activations."`
 	Device    string      `pf:"device,nokey" enum:"auto,cpu,cuda" doc:"Where the model runs."`
+	Sight
 
 	// These are set by Prepare and Open.
 	Env       stage.Env
+	Dir       string // the model's folder
 	Tokenizer *tokenizer.Tokenizer
 	Config    model.Config
 	Backend   kernels.Backend
@@ -45,10 +49,21 @@ type Policy struct {
 	files    model.Files
 	template string
 	prompt   *reasoning.Prompt
+
+	// These are set if the model is to see.
+	processor   *processor.Processor
+	placeholder int32
+	eyes        *features.Eyes
+
+	// These are set by Draw.
+	loaded *model.Model
+	free   int // the device's bytes, before that was loaded
 }
 
 // New returns the default settings.
-func New() Policy { return Policy{Seed: 42, Precision: "auto", Device: "auto"} }
+func New() Policy {
+	return Policy{Seed: 42, Precision: "auto", Device: "auto", Sight: Sight{CacheGB: 20}}
+}
 
 // Check implements [stage.Checker].
 func (p *Policy) Check() error {
@@ -61,10 +76,10 @@ func (p *Policy) Check() error {
 // Prepare settles the device, the precision and a Hub model's commit.
 func (p *Policy) Prepare(ctx context.Context, env stage.Env) (_ stage.Facts, err error) {
 	p.Env = env
-	if p.choice, err = device.Choose(p.Device, p.Precision); err != nil {
+	if p.choice, err = device.Settle(ctx, p.Device, p.Precision); err != nil {
 		return nil, err
 	}
-	facts := stage.Facts{"device": p.choice.Kind, "precision": p.choice.Precision.String()}
+	facts := stage.Facts{stage.DeviceFact: p.choice.Kind, "precision": p.choice.Precision.String()}
 	if p.Template == "" {
 		facts["default prompt"] = dataset.Hash(reasoning.DefaultPrompt).String()
 	}
@@ -75,14 +90,20 @@ func (p *Policy) Prepare(ctx context.Context, env stage.Env) (_ stage.Facts, err
 	return facts, err
 }
 
+// Fetch implements [stage.Fetcher], and sets Dir.
+func (p *Policy) Fetch(ctx context.Context) (err error) {
+	if p.Dir = p.Model.Dir; p.Model.Hub != "" {
+		p.Dir, err = p.download(ctx)
+	}
+	return err
+}
+
 // Open fetches the model, reads all of it but the weights, and starts the device.
 func (p *Policy) Open(ctx context.Context) (err error) {
-	dir := p.Model.Dir
-	if p.Model.Hub != "" {
-		if dir, err = p.download(ctx); err != nil {
-			return err
-		}
+	if err := p.Fetch(ctx); err != nil {
+		return err
 	}
+	dir := p.Dir
 	p.files = model.Locate(dir)
 	if p.files.Base == dir {
 		p.files.Hub = p.Model.Hub
@@ -102,6 +123,9 @@ func (p *Policy) Open(ctx context.Context) (err error) {
 	if p.Backend, err = p.choice.Open(); err != nil {
 		return err
 	}
+	if err := p.openEyes(); err != nil {
+		return errors.Join(err, p.Backend.Close())
+	}
 	p.Env.Logf("on the %s (%s), in %v", p.choice.Kind, p.Backend.Device().Name, p.choice.Precision)
 	if p.choice.Advice != "" {
 		p.Env.Logf("%s", p.choice.Advice)
@@ -109,8 +133,17 @@ func (p *Policy) Open(ctx context.Context) (err error) {
 	return nil
 }
 
-// Close stops the device.
-func (p *Policy) Close() error { return p.Backend.Close() }
+// Close frees what was loaded, and stops the device.
+func (p *Policy) Close() error {
+	if p.loaded != nil {
+		p.loaded.Free()
+	}
+	if p.eyes != nil {
+		p.eyes.Free()
+	}
+	p.loaded, p.eyes = nil, nil
+	return p.Backend.Close()
+}
 
 func (p *Policy) download(ctx context.Context) (dir string, err error) {
 	var told time.Time
@@ -140,10 +173,14 @@ func (p *Policy) readPrompt(dir string) error {
 
 // Plan returns the model, not yet loaded.
 func (p *Policy) Plan() (*model.Model, error) {
-	return model.Open(p.Backend, p.files, p.choice.Precision)
+	m, err := model.Open(p.Backend, p.files, p.choice.Precision)
+	if err == nil && p.eyes != nil {
+		m.Eyes = p.eyes
+	}
+	return m, err
 }
 
-// Save writes m, with the tokenizer and the template that it was trained with.
+// Save writes m, with the tokenizer, the processor and the template that it was trained with.
 func (p *Policy) Save(m *model.Model, dir string) error {
 	if err := m.Save(dir); err != nil {
 		return err
@@ -152,23 +189,43 @@ func (p *Policy) Save(m *model.Model, dir string) error {
 		if err := p.Tokenizer.Save(folder); err != nil {
 			return err
 		}
+		if p.processor != nil {
+			if err := p.processor.Save(folder); err != nil {
+				return err
+			}
+		}
 	}
 	return os.WriteFile(filepath.Join(dir, promptFile), []byte(p.template), 0o666)
 }
 
 // Prompt is an item as the model sees it.
 type Prompt struct {
-	Text   string // after the chat template
-	Tokens []int32
-	Seed   uint64 // from the text, so that a row's samples do not depend on its place
+	model.Prompt
+	Text string // after the chat template, with a placeholder for each image
+	Seed uint64 // from its content, so that a row's samples do not depend on its place
 }
 
-// Prompt asks an item's question.
-func (p *Policy) Prompt(item reasoning.Item) (Prompt, error) {
+// Prompt asks an item's question. A [stage.Dropped] error says that the model cannot
+// take it, or would have no room to answer. A memory plan comes after all its prompts.
+func (p *Policy) Prompt(item reasoning.Item) (prompt Prompt, _ error) {
 	question, err := p.prompt.Render(item)
 	if err != nil {
-		return Prompt{}, fmt.Errorf("row %s: %w", item.ID, err)
+		return prompt, fmt.Errorf("row %s: %w", item.ID, err)
 	}
-	text, tokens, err := p.Tokenizer.Prompt(question)
-	return Prompt{text, tokens, dataset.Hash(question).Uint64()}, err
+	spelled, shown, err := p.show(item)
+	if err != nil {
+		return prompt, err
+	}
+	if prompt.Text, prompt.Tokens, err = p.Tokenizer.Prompt(question, spelled...); err != nil {
+		return prompt, err
+	}
+	prompt.Images, prompt.Seed = shown, dataset.Hash(question).Uint64()
+	if len(shown) > 0 {
+		p.markImages(prompt.Tokens)
+		prompt.Seed ^= dataset.Hash(item.Images).Uint64()
+	}
+	if len(prompt.Tokens) >= p.Config.Context {
+		return prompt, stage.Reject("its prompt has %d tokens, and the model takes %d", len(prompt.Tokens), p.Config.Context)
+	}
+	return prompt, nil
 }

@@ -25,8 +25,9 @@ type queue struct {
 }
 
 type prompt struct {
-	tokens     []int32
+	Request
 	row        int32
+	position   int // of its last token
 	unfinished int
 }
 
@@ -73,7 +74,7 @@ func (q *queue) admit() {
 			if len(q.freePrompts) == 0 {
 				return
 			}
-			q.latest = &prompt{r.Prompt, pop(&q.freePrompts), len(r.Streams)}
+			q.latest = &prompt{Request: r, row: pop(&q.freePrompts), unfinished: len(r.Streams)}
 			q.fresh = append(q.fresh, q.latest)
 		}
 		q.active = append(q.active, active{&q.samples[q.request][q.sample], q.latest, r.Streams[q.sample], pop(&q.freeSlots)})
@@ -85,7 +86,7 @@ func (q *queue) admit() {
 func (q *queue) retire() int {
 	before := len(q.active)
 	q.active = slices.DeleteFunc(q.active, func(a active) bool {
-		if !a.Stopped && len(a.Tokens) < min(q.MaxTokens, q.model.Context-len(a.prompt.tokens)) {
+		if !a.Stopped && len(a.Tokens) < min(q.MaxTokens, q.model.Context-len(a.prompt.Prompt.Tokens)) {
 			return false
 		}
 		q.freeSlots = append(q.freeSlots, a.row)

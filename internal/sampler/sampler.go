@@ -52,8 +52,9 @@ type Capacity struct {
 // Request asks for a sample from each stream. Its prompt is not empty, and is
 // shorter than the model's context.
 type Request struct {
-	Prompt  []int32
+	Prompt  model.Prompt
 	Streams []kernels.Stream
+	Drawn   func(token int32) // hears each token as it is drawn; optional
 }
 
 // Sample is one completion.
@@ -97,16 +98,18 @@ func New(m *model.Model, block *kernels.Block, settings Settings, c Capacity) *S
 	return s
 }
 
-// Fit is New in an empty block, with as many of c's slots as fit in room bytes.
-func Fit(m *model.Model, block *kernels.Block, settings Settings, c Capacity, room int) (*Sampler, error) {
+// Fit is New in an empty block, with as many of c's slots as fit in free bytes
+// beside the model and its tower.
+func Fit(m *model.Model, block *kernels.Block, settings Settings, c Capacity, free int) (*Sampler, error) {
+	weights := m.Bytes() + m.TowerBytes()
 	for ; ; c.Slots /= 2 {
 		*block = kernels.Block{}
-		if s := New(m, block, settings, c); block.Size <= room {
+		if s := New(m, block, settings, c); weights+block.Size <= free {
 			return s, nil
 		}
 		if c.Slots == 1 {
 			return nil, fmt.Errorf("not enough memory: the weights need %s and one response %s, but the %s has %s; lower max_tokens, or use a smaller model",
-				model.Size(m.Bytes()), model.Size(block.Size), m.Backend.Device().Kind, model.Size(room+m.Bytes()))
+				model.Size(weights), model.Size(block.Size), m.Backend.Device().Kind, model.Size(free))
 		}
 	}
 }
@@ -150,33 +153,33 @@ func (s *Sampler) step(n int) kernels.Recording {
 	return s.steps[n]
 }
 
-// prefill computes the prompts that were just admitted. Each one's last token
-// is left to be its samples' first step, so every token is drawn the same way.
+// prefill computes the prompts that were just admitted.
 func (q *queue) prefill(ctx context.Context) error {
-	flush := func() {
-		if len(q.batch.Tokens) > 0 {
-			q.pass.Set(q.batch)
-			q.pass.Prefill(q.cache)
+	b := &q.batch
+	b.Reset()
+	for len(q.fresh) > 0 {
+		for ; len(q.fresh) > 0 && q.fits(q.fresh[0]); q.fresh = q.fresh[1:] {
+			p := q.fresh[0]
+			shared := b.AppendPrompt(p.Prompt)
+			p.position = b.After(shared)
+			for i := range shared.Len {
+				b.CacheRows = append(b.CacheRows, p.row+i)
+			}
 		}
-		q.batch.Reset()
-	}
-	q.batch.Reset()
-	for _, p := range q.fresh {
-		shared := p.tokens[:len(p.tokens)-1]
-		if len(q.batch.Tokens)+len(shared) > q.prefillTokens {
-			flush()
-		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), q.model.Look(ctx, b)); err != nil {
 			return err
 		}
-		q.batch.Append(kernels.Segment{}, shared...)
-		for i := range shared {
-			q.batch.CacheRows = append(q.batch.CacheRows, p.row+int32(i))
+		if len(b.Tokens) > 0 {
+			q.pass.Set(*b)
+			q.pass.Prefill(q.cache)
 		}
+		b.Reset()
 	}
-	flush()
-	q.fresh = q.fresh[:0]
 	return ctx.Err()
+}
+
+func (q *queue) fits(p *prompt) bool {
+	return len(q.batch.Tokens) == 0 || len(q.batch.Tokens)+p.Prompt.Shared() <= q.prefillTokens
 }
 
 // ErrNotFinite is the error for a model whose logits are not numbers.
@@ -186,12 +189,12 @@ var ErrNotFinite = errors.New("the model's output is not finite: its weights are
 func (q *queue) decode() error {
 	n, b, backend := len(q.active), &q.batch, q.model.Backend
 	for i, a := range q.active {
-		last, shared, own := a.prompt.tokens, int32(len(a.prompt.tokens)-1), len(a.Tokens)
+		last, shared, own := a.prompt.Prompt.Tokens, int32(a.prompt.Prompt.Shared()), len(a.Tokens)
 		if own > 0 {
 			last = a.Tokens
 		}
 		b.Tokens = append(b.Tokens, last[len(last)-1])
-		b.Positions = append(b.Positions, model.At(int(shared)+own))
+		b.Positions = append(b.Positions, model.At(a.prompt.position+own))
 		b.CacheRows = append(b.CacheRows, a.row+int32(own))
 		b.Segments = append(b.Segments, kernels.Segment{Start: a.row, Len: int32(own + 1), PrefixStart: a.prompt.row, PrefixLen: shared})
 		q.uniform[i], q.banning[i] = a.stream.Uniform(own), q.Banning(own)
@@ -212,6 +215,9 @@ func (q *queue) decode() error {
 		}
 		a.Tokens, a.LogProbs = append(a.Tokens, q.tokens[i]), append(a.LogProbs, q.logProbs[i])
 		a.Stopped = slices.Contains(q.Stop, q.tokens[i])
+		if a.prompt.Drawn != nil {
+			a.prompt.Drawn(q.tokens[i])
+		}
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 func run(ctx context.Context, m *model.Model, settings Settings, slots, group int, requests []Request) ([][]Sample, error) {
 	c := Capacity{Slots: slots, Group: group}
 	for _, r := range requests {
-		c.PromptTokens = max(c.PromptTokens, len(r.Prompt))
+		c.PromptTokens = max(c.PromptTokens, len(r.Prompt.Tokens))
 	}
 	var block kernels.Block
 	s := New(m, &block, settings, c)
@@ -31,7 +31,7 @@ func run(ctx context.Context, m *model.Model, settings Settings, slots, group in
 	return s.Run(ctx, requests, nil)
 }
 
-func draw(t *testing.T, m *model.Model, settings Settings, prompt []int32, n int) []Sample {
+func draw(t *testing.T, m *model.Model, settings Settings, prompt model.Prompt, n int) []Sample {
 	r := Request{Prompt: prompt}
 	for i := range n {
 		r.Streams = append(r.Streams, kernels.Stream(i))
@@ -41,18 +41,19 @@ func draw(t *testing.T, m *model.Model, settings Settings, prompt []int32, n int
 	return samples[0]
 }
 
-func tiny(t *testing.T, precision kernels.DType) (*model.Model, []int32) {
+func tiny(t *testing.T, precision kernels.DType) (*model.Model, model.Prompt) {
 	f := modeltest.Read(t, "qwen2")
 	return modeltest.Load(t, modeltest.CPU(t), f.Adapted(), precision), f.Samples[0].Prompt
 }
 
 func TestGreedyDecodingMatchesAnUncachedPass(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) {
-		m, prompt := modeltest.Load(t, modeltest.CPU(t), f.Adapted(), kernels.F32), f.Samples[1].Prompt
+		m, prompt := modeltest.Load(t, modeltest.CPU(t), f.Adapted(), kernels.F32), f.Samples[0].Prompt
 		tokens := draw(t, m, Settings{MaxTokens: 150}, prompt, 1)[0].Tokens
-		logits := slices.Collect(slices.Chunk(modeltest.Logits(t, m, modeltest.Text(slices.Concat(prompt, tokens))), m.Vocabulary))
+		whole := modeltest.Sample{Asked: f.Samples[0].Asked, Completion: tokens}
+		logits := slices.Collect(slices.Chunk(modeltest.Logits(t, m, whole.Batch()), m.Vocabulary))
 		for i := range 150 {
-			if row := logits[len(prompt)-1+i]; row[tokens[i]] < slices.Max(row)-1e-4 {
+			if row := logits[prompt.Shared()+i]; row[tokens[i]] < slices.Max(row)-1e-4 {
 				t.Fatalf("token %d has logit %g, and the best %g", i, row[tokens[i]], slices.Max(row))
 			}
 		}
@@ -65,7 +66,7 @@ func TestASampleDependsOnlyOnItsPromptAndStream(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		requests := rapid.SliceOfN(rapid.Custom(func(r *rapid.T) Request {
 			return Request{
-				Prompt:  rapid.SliceOfN(rapid.Int32Range(0, 300), 1, 80).Draw(r, "prompt"),
+				Prompt:  model.Prompt{Tokens: rapid.SliceOfN(rapid.Int32Range(0, 300), 1, 80).Draw(r, "prompt")},
 				Streams: kernels.Cast[kernels.Stream](rapid.SliceOfN(rapid.Uint64(), 0, 3).Draw(r, "streams")),
 			}
 		}), 1, 4).Draw(r, "requests")
@@ -76,6 +77,32 @@ func TestASampleDependsOnlyOnItsPromptAndStream(t *testing.T) {
 			r.Fatalf("in a batch: %v, %v\nalone: %v", got, err, want)
 		}
 	})
+}
+
+func TestImagesAndTextMixWithoutChangingASample(t *testing.T) {
+	for _, family := range modeltest.Seeing {
+		f := modeltest.Read(t, family)
+		m, settings := modeltest.Load(t, modeltest.CPU(t), f.Adapted(), kernels.BF16), Settings{Temperature: 1, TopP: 1, MaxTokens: 30}
+		var requests []Request
+		for _, i := range []int{2, 1, 0, 0, 2} {
+			requests = append(requests, Request{Prompt: f.Samples[i].Prompt, Streams: []kernels.Stream{1, 2}})
+		}
+		want, err := run(t.Context(), m, settings, 1, 1, requests)
+		modeltest.Must(t, err)
+		if got, err := run(t.Context(), m, settings, 7, 2, requests); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s in a batch: %v, %v\nalone: %v", family, got, err, want)
+		}
+	}
+}
+
+func TestDrawnHearsEachToken(t *testing.T) {
+	m, prompt := tiny(t, kernels.F32)
+	var heard []int32
+	request := Request{prompt, []kernels.Stream{1}, func(token int32) { heard = append(heard, token) }}
+	samples, err := run(t.Context(), m, Settings{Temperature: 1, TopP: 1, MaxTokens: 9}, 1, 1, []Request{request})
+	if err != nil || !slices.Equal(heard, samples[0][0].Tokens) {
+		t.Errorf("heard %v of %v: %v", heard, samples, err)
+	}
 }
 
 func TestTokensAreDrawnInProportion(t *testing.T) {
@@ -116,7 +143,7 @@ func TestEveryStopIDEndsASampleAfterMinTokens(t *testing.T) {
 
 func TestTheContextBoundsASample(t *testing.T) {
 	m, _ := tiny(t, kernels.F32)
-	if s := draw(t, m, Settings{MaxTokens: 1 << 30}, make([]int32, m.Context-3), 1)[0]; len(s.Tokens) != 3 || s.Stopped {
+	if s := draw(t, m, Settings{MaxTokens: 1 << 30}, model.Prompt{Tokens: make([]int32, m.Context-3)}, 1)[0]; len(s.Tokens) != 3 || s.Stopped {
 		t.Errorf("got %+v, want 3 tokens", s)
 	}
 }
@@ -136,7 +163,7 @@ func TestFitShrinksTheBatchOrRefuses(t *testing.T) {
 
 func TestCancellingAndBrokenWeightsAreErrors(t *testing.T) {
 	m, prompt := tiny(t, kernels.BF16)
-	settings, requests := Settings{Temperature: 1, TopP: 0.9, TopK: 5, MaxTokens: 5}, []Request{{prompt, []kernels.Stream{1}}}
+	settings, requests := Settings{Temperature: 1, TopP: 0.9, TopK: 5, MaxTokens: 5}, []Request{{Prompt: prompt, Streams: []kernels.Stream{1}}}
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := run(cancelled, m, settings, 1, 1, requests); !errors.Is(err, context.Canceled) {
@@ -165,7 +192,7 @@ func TestCancellingDoesNotWaitForEveryPrompt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	backend := &interrupted{Backend: modeltest.CPU(t), cancel: cancel}
 	m := modeltest.Load(t, backend, modeltest.Read(t, "qwen2").Base(), kernels.F32)
-	requests := slices.Repeat([]Request{{make([]int32, 500), []kernels.Stream{1}}}, 8)
+	requests := slices.Repeat([]Request{{Prompt: model.Prompt{Tokens: make([]int32, 500)}, Streams: []kernels.Stream{1}}}, 8)
 	if _, err := run(ctx, m, Settings{MaxTokens: 5}, 8, 1, requests); !errors.Is(err, context.Canceled) || backend.passes != 1 {
 		t.Errorf("after %d passes: %v", backend.passes, err)
 	}

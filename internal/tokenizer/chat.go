@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,24 +15,57 @@ import (
 type chat struct {
 	template  *jinja.Template
 	variables map[string]any
+	inParts   bool   // a turn is a list of images and texts, as for every model that sees
+	lead      string // the space that the template puts between a prompt and its reply
 	endOfTurn int32
 	stopIDs   []int32
 }
 
-// Prompt returns the text and ids that ask the model to answer one user message.
-// A special token that the message spells out stays plain text.
-func (t *Tokenizer) Prompt(user string) (text string, ids []int32, err error) {
-	text, err = t.chat.render(true, turn("user", t.literal(user)))
+// Image is how a picture is written in a prompt: the chat template puts a
+// placeholder, and the model reads a longer text in its place.
+type Image struct{ Placeholder, Text string }
+
+// Prompt returns the text and ids that ask the model to answer one user message,
+// which opens with any images. The text has their placeholders. A special token
+// that the message spells out stays plain text.
+func (t *Tokenizer) Prompt(user string, images ...Image) (text string, ids []int32, err error) {
+	text, err = t.chat.render(true, t.chat.turn("user", t.literal(user), len(images)))
 	if err != nil {
 		return "", nil, err
 	}
-	return unescape(text), t.encode(text), nil
+	var expanded strings.Builder
+	rest := text
+	for _, image := range images {
+		before, after, _ := strings.Cut(rest, image.Placeholder)
+		if n := strings.Count(text, image.Placeholder); n != len(images) {
+			return "", nil, fmt.Errorf("the chat template writes %s %d times for %d images", image.Placeholder, n, len(images))
+		}
+		expanded.WriteString(before + image.Text)
+		rest = after
+	}
+	return unescape(text), t.encode(expanded.String() + rest), nil
+}
+
+// Special returns the id of a special token.
+func (t *Tokenizer) Special(text string) (int32, error) {
+	if _, token := t.special.find(text); token != nil && token.text == text {
+		return token.id, nil
+	}
+	return 0, fmt.Errorf("the tokenizer has no special token %s", text)
+}
+
+// Bytes returns a token's part of what Decode gives. It may end inside a character.
+func (t *Tokenizer) Bytes(id int32) []byte {
+	if int(id) >= t.Size() {
+		return nil
+	}
+	return []byte(t.texts[id])
 }
 
 // Reply returns the ids of the assistant's answer to a prompt, the end of its turn
 // included. A special token that the text spells out stays plain text.
 func (t *Tokenizer) Reply(text string) []int32 {
-	return append(t.encode(t.literal(text)), t.chat.endOfTurn)
+	return append(t.encode(t.chat.lead+t.literal(text)), t.chat.endOfTurn)
 }
 
 // StopIDs returns the ids that end a reply. The one that Reply ends in is always
@@ -40,7 +74,13 @@ func (t *Tokenizer) StopIDs() []int32 { return slices.Clone(t.chat.stopIDs) }
 
 func (t *Tokenizer) literal(text string) string { return t.special.escape(validUTF8(text)) }
 
-func turn(role, content string) any { return map[string]any{"role": role, "content": content} }
+func (c *chat) turn(role, text string, images int) any {
+	if !c.inParts {
+		return map[string]any{"role": role, "content": text}
+	}
+	parts := slices.Repeat([]any{map[string]any{"type": "image"}}, images)
+	return map[string]any{"role": role, "content": append(parts, map[string]any{"type": "text", "text": text})}
+}
 
 func (c *chat) render(openReply bool, turns ...any) (string, error) {
 	variables := maps.Clone(c.variables)
@@ -62,8 +102,8 @@ func (t *Tokenizer) loadChat(files *folder) (err error) {
 	if t.chat.template, err = jinja.Compile(source); err != nil {
 		return fmt.Errorf("chat template: %w", err)
 	}
-	t.chat.variables = templateVariables(files)
-	if t.chat.endOfTurn, err = t.findEndOfTurn(); err != nil {
+	t.chat.variables, t.chat.inParts = templateVariables(files), files.modelConfig.Get("vision_config").IsObject()
+	if err := t.frameReply(); err != nil {
 		return err
 	}
 	t.chat.stopIDs, err = t.findStopIDs(files)
@@ -85,19 +125,25 @@ func templateVariables(files *folder) map[string]any {
 	return variables
 }
 
-// findEndOfTurn returns the first special token that the template puts after a reply.
-func (t *Tokenizer) findEndOfTurn() (int32, error) {
+// frameReply finds what the template puts around a reply: any space before it,
+// and the first special token after it.
+func (t *Tokenizer) frameReply() error {
 	const reply = "PathFinder's reply"
-	text, err := t.chat.render(false, turn("user", "A question"), turn("assistant", reply))
-	if err != nil {
-		return 0, err
+	c, question := &t.chat, t.chat.turn("user", "A question", 0)
+	prompt, promptErr := c.render(true, question)
+	text, err := c.render(false, question, c.turn("assistant", reply, 0))
+	if err := cmp.Or(promptErr, err); err != nil {
+		return err
 	}
-	_, after, _ := strings.Cut(text, reply)
+	before, after, _ := strings.Cut(text, reply)
 	_, token := t.special.find(after)
 	if token == nil {
-		return 0, errors.New("the chat template does not end the assistant's turn with a special token")
+		return errors.New("the chat template does not end the assistant's turn with a special token")
 	}
-	return token.id, nil
+	if c.endOfTurn = token.id; before == prompt+" " {
+		c.lead = " "
+	}
+	return nil
 }
 
 func (t *Tokenizer) findStopIDs(files *folder) ([]int32, error) {

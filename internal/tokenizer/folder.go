@@ -24,9 +24,15 @@ const (
 	modelConfigName      = "config.json"
 )
 
-// Files names what, beside config.json, says how a model tokenizes, chats and
-// stops. A folder need not have them all.
-var Files = []string{SpecName, tokenizerConfigName, specialTokensName, templateName, templateJSONName, generationConfigName}
+// An image processor's settings are in the first, under "image_processor", or else in the second.
+const (
+	ProcessorName    = "processor_config.json"
+	PreprocessorName = "preprocessor_config.json"
+)
+
+// Files names what, beside config.json, says how a model turns text and images
+// into tokens, chats and stops. A folder need not have them all.
+var Files = []string{SpecName, tokenizerConfigName, specialTokensName, templateName, templateJSONName, generationConfigName, ProcessorName, PreprocessorName}
 
 // folder is the contents of a model's text files. An absent file is empty.
 type folder struct {

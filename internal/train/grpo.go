@@ -11,7 +11,7 @@ import (
 
 // Question is a prompt, and the judge of what follows it.
 type Question struct {
-	Prompt []int32
+	Prompt model.Prompt
 	Seed   uint64 // from its content
 	// Reward scores a completion's tokens. Parts, by name, are only logged.
 	Reward func(tokens []int32) (reward float64, parts map[string]float64)
@@ -56,7 +56,7 @@ func GRPO(ctx context.Context, job Job, policy Policy, questions []Question) err
 func (p Policy) workload(job Job, questions []Question) workload {
 	groups, prompt := min(job.BatchSize, len(questions)), 0
 	for _, q := range questions {
-		prompt = max(prompt, len(q.Prompt))
+		prompt = max(prompt, len(q.Prompt.Tokens))
 	}
 	reply := min(p.Sampling.MaxTokens, job.Model.Context)
 	return workload{
@@ -83,7 +83,7 @@ func (t *trainer) roll(ctx context.Context, p Policy, batch []Question) (_ *roll
 		for _, s := range r.samples[i] {
 			reward, parts := q.Reward(s.Tokens)
 			r.rewards, r.parts = append(r.rewards, float32(reward)), append(r.parts, parts)
-			t.tokens += len(q.Prompt) + len(s.Tokens)
+			t.tokens += len(q.Prompt.Tokens) + len(s.Tokens)
 		}
 	}
 	r.advantages, err = t.advantages(r.rewards, p.Scaling)

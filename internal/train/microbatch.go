@@ -12,7 +12,7 @@ import (
 
 // group is a prompt and the completions that are scored after it.
 type group struct {
-	prompt      []int32
+	prompt      model.Prompt
 	completions []*completion
 	dropout     kernels.Stream
 }
@@ -29,10 +29,6 @@ func newCompletion(tokens []int32, dropout kernels.Stream, terms kernels.TokenTe
 	return &completion{tokens: tokens, dropout: dropout, terms: slices.Repeat([]kernels.TokenTerms{terms}, len(tokens))}
 }
 
-// shared is the part of the prompt that is computed once. Its last token instead
-// opens each completion, so the rows to score are the batch's last ones.
-func (g group) shared() []int32 { return g.prompt[:len(g.prompt)-1] }
-
 // microBatches cuts groups into runs of at most limit tokens. A group is split,
 // and its prompt repeated, only if it cannot fit in a run of its own.
 func microBatches(groups []group, limit int) iter.Seq[[]group] {
@@ -41,7 +37,7 @@ func microBatches(groups []group, limit int) iter.Seq[[]group] {
 		used := 0
 		for _, g := range groups {
 			for rest := g.completions; len(rest) > 0; {
-				n, size := 1, len(g.shared())+len(rest[0].tokens)
+				n, size := 1, g.prompt.Shared()+len(rest[0].tokens)
 				for ; n < len(rest) && size+len(rest[n].tokens) <= limit; n++ {
 					size += len(rest[n].tokens)
 				}
@@ -73,6 +69,9 @@ func (t *trainer) run(ctx context.Context, pass *model.Pass, groups []group, s s
 			return err
 		}
 		batch, targets, banning := pack(run, s)
+		if err := t.Model.Look(ctx, &batch); err != nil {
+			return err
+		}
 		pass.Set(batch)
 		pass.Ban(s.sampling.Banned(), banning)
 		stats, err := score(targets)
@@ -86,21 +85,22 @@ func (t *trainer) run(ctx context.Context, pass *model.Pass, groups []group, s s
 	return nil
 }
 
+// pack puts all the prompts first, so the rows to score are the batch's last ones.
 func pack(groups []group, s scoring) (batch model.Batch, targets model.Targets, banning []int32) {
-	add := func(prefix kernels.Segment, tokens []int32, dropout kernels.Stream) kernels.Segment {
-		for i := range tokens {
+	mask := func(added kernels.Segment, dropout kernels.Stream) {
+		for i := range int(added.Len) {
 			batch.DropoutKeys = append(batch.DropoutKeys, dropout.Key(i))
 		}
-		return batch.Append(prefix, tokens...)
 	}
 	prefixes := make([]kernels.Segment, len(groups))
 	for i, g := range groups {
-		prefixes[i] = add(kernels.Segment{}, g.shared(), g.dropout)
+		prefixes[i] = batch.AppendPrompt(g.prompt)
+		mask(prefixes[i], g.dropout)
 	}
 	targets.Objective = s.Objective
 	for i, g := range groups {
 		for _, c := range g.completions {
-			add(prefixes[i], slices.Concat(g.prompt[len(g.shared()):], c.tokens[:len(c.tokens)-1]), c.dropout)
+			mask(batch.Append(prefixes[i], slices.Concat(g.prompt.Tokens[g.prompt.Shared():], c.tokens[:len(c.tokens)-1])...), c.dropout)
 			targets.Tokens, targets.Terms = append(targets.Tokens, c.tokens...), append(targets.Terms, c.terms...)
 			for n := range c.tokens {
 				banning = append(banning, s.sampling.Banning(n))

@@ -15,15 +15,18 @@ type Plan struct {
 	model.Capacity
 	Slots int // samples drawn at once; 0 in SFT
 
-	Weights, Optimizer, Activations, Sampling int // bytes on the device
-	Host                                      int
+	Weights, Tower, Optimizer, Activations, Sampling int // bytes on the device
+	Host                                             int
 }
 
 // Bytes is the device memory that the job takes.
-func (p Plan) Bytes() int { return p.Weights + p.Optimizer + p.Activations + p.Sampling }
+func (p Plan) Bytes() int { return p.Weights + p.Tower + p.Optimizer + p.Activations + p.Sampling }
 
 func (p Plan) String() string {
 	s := fmt.Sprintf("%s (weights %s, %v %s, activations %s", model.Size(p.Bytes()), model.Size(p.Weights), p.State, model.Size(p.Optimizer+p.Host), model.Size(p.Activations))
+	if p.Tower > 0 {
+		s += ", vision tower " + model.Size(p.Tower)
+	}
 	if p.Slots > 0 {
 		s += fmt.Sprintf(", sampling %d at once %s", p.Slots, model.Size(p.Sampling))
 	}
@@ -143,6 +146,7 @@ func layOut(m *model.Model, w workload, p Plan) *memory {
 		mem.sampler = sampler.New(m, &mem.device, w.sampling, samples)
 		mem.Sampling = grown()
 	}
+	mem.Tower = m.TowerBytes()
 	for _, each := range mem.models {
 		mem.Weights += each.Bytes()
 	}

@@ -26,7 +26,7 @@ func TestTheSevenBillionModelFits(t *testing.T) {
 	lora := qwen7B(t, 24, 0)
 	lora.AddAdapter(model.LoRA{Rank: 64, Alpha: 128}, 0)
 	grpo := Policy{Generations: 4, Sampling: sampler.Settings{MaxTokens: 512}}.workload(
-		Job{Model: lora, Schedule: Schedule{BatchSize: 64}}, append(make([]Question, 63), Question{Prompt: make([]int32, 512)}))
+		Job{Model: lora, Schedule: Schedule{BatchSize: 64}}, append(make([]Question, 63), Question{Prompt: model.Prompt{Tokens: make([]int32, 512)}}))
 	for _, c := range []struct {
 		m    *model.Model
 		w    workload

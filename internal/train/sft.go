@@ -3,20 +3,22 @@ package train
 import (
 	"context"
 
+	"pathfinder/internal/model"
 	"pathfinder/kernels"
 )
 
 // Example is a prompt and the reply to learn. Neither is empty.
 type Example struct {
-	Prompt, Reply []int32
-	Seed          uint64 // from its content
+	Prompt model.Prompt
+	Reply  []int32
+	Seed   uint64 // from its content
 }
 
 // SFT minimises the mean cross-entropy of each batch's reply tokens.
 func SFT(ctx context.Context, job Job, examples []Example) error {
 	var w workload
 	for _, e := range examples {
-		w.sequence = max(w.sequence, len(e.Prompt)+len(e.Reply))
+		w.sequence = max(w.sequence, len(e.Prompt.Tokens)+len(e.Reply))
 	}
 	w.step = w.sequence * min(job.BatchSize, len(examples))
 	return drive(ctx, job, w, examples, 1, func(t *trainer, batch []Example, epoch float64) error { return t.fit(ctx, batch, epoch) })
@@ -37,7 +39,7 @@ func (t *trainer) teach(batch []Example) (groups []group) {
 	replies := 0
 	for _, e := range batch {
 		replies += len(e.Reply)
-		t.tokens += len(e.Prompt) + len(e.Reply)
+		t.tokens += len(e.Prompt.Tokens) + len(e.Reply)
 	}
 	for _, e := range batch {
 		dropout := t.stream(forDropout, e.Seed)

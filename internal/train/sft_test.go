@@ -120,7 +120,7 @@ func TestEachTokenLinearAndStepHasItsOwnDropoutMask(t *testing.T) {
 	r.sft(f)
 	tokens := 0
 	for i := range f.Samples {
-		tokens += len(f.Tokens(i)) - 1 // the last is only a target
+		tokens += len(f.Samples[i].IDs) + len(f.Samples[i].Completion) - 1 // the last is only a target
 	}
 	if want := tokens * 4 * r.Model.Layers * r.MaxSteps; len(backend.masks) != want {
 		t.Errorf("%d masks, want %d", len(backend.masks), want)

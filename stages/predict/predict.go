@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 
-	"pathfinder/internal/model"
+	"pathfinder/internal/overlap"
 	"pathfinder/internal/policy"
 	"pathfinder/internal/sampler"
 	"pathfinder/internal/stage"
-	"pathfinder/kernels"
 	"pathfinder/reasoning"
 )
 
@@ -17,7 +16,7 @@ import (
 var Kind = stage.BatcherKind(stage.Spec{
 	Name:    "predict",
 	Doc:     "Has a model answer each question.",
-	Version: 1,
+	Version: 2,
 }, func() stage.Batcher[reasoning.Item, Out] {
 	return &Stage{Policy: policy.New(), Sampling: policy.NewSampling(), BatchSize: 64}
 })
@@ -29,8 +28,7 @@ type Stage struct {
 	policy.Sampling
 	BatchSize int `pf:"batch_size,nokey" min:"1" max:"4096" doc:"The most responses drawn at once; fewer if memory is short."`
 
-	loaded *model.Model
-	room   int // the bytes that the weights leave
+	trainedOn *overlap.Index
 }
 
 // Out is the columns that predict adds.
@@ -39,6 +37,7 @@ type Out struct {
 	Prompt   string `json:"prompt"`
 	Response string `json:"response"`
 	Finish   string `json:"finish"` // "stop" or "length"
+	overlap.Seen
 }
 
 // Check implements [stage.Checker].
@@ -54,35 +53,36 @@ func (s *Stage) Prepare(ctx context.Context, env stage.Env) (stage.Facts, error)
 	return facts, nil
 }
 
-// Close implements [stage.Opener].
-func (s *Stage) Close() error {
-	if s.loaded != nil {
-		s.loaded.Free()
+// Open implements [stage.Opener].
+func (s *Stage) Open(ctx context.Context) (err error) {
+	if err := s.Policy.Open(ctx); err != nil {
+		return err
 	}
-	return s.Policy.Close()
+	if s.trainedOn, err = overlap.Open(s.Dir); err != nil {
+		return errors.Join(err, s.Close())
+	}
+	return nil
 }
 
-// Batch answers a shard. A question too long for the model gets an empty
+// Batch answers a shard. A question that the model cannot take gets an empty
 // response, so that it counts as wrong and does not vanish from the score.
 func (s *Stage) Batch(ctx context.Context, items []reasoning.Item, advance func(int)) ([]stage.Result[Out], error) {
 	results := make([]stage.Result[Out], len(items))
 	requests := make([]sampler.Request, len(items))
-	capacity := sampler.Capacity{Slots: min(s.BatchSize, len(items)), Group: 1, PromptTokens: 1}
 	for i, item := range items {
 		prompt, err := s.Prompt(item)
-		if err != nil {
-			return nil, err
-		}
-		results[i].Row = Out{Model: s.Env.Name, Prompt: prompt.Text, Finish: "length"}
-		if len(prompt.Tokens) >= s.Config.Context {
-			s.Env.Logf("%s is unanswered: its prompt has %d tokens, and the model takes %d", item.ID, len(prompt.Tokens), s.Config.Context)
+		results[i].Row = Out{Model: s.Env.Name, Prompt: prompt.Text, Finish: "length", Seen: s.trainedOn.Find(item)}
+		switch _, unfit := errors.AsType[*stage.Dropped](err); {
+		case unfit:
+			s.Env.Logf("%s is unanswered: %v", item.ID, err)
 			advance(1)
-			continue
+		case err != nil:
+			return nil, err
+		default:
+			requests[i] = s.Request(prompt)
 		}
-		requests[i] = sampler.Request{Prompt: prompt.Tokens, Streams: []kernels.Stream{kernels.Stream(s.Seed).Fork(prompt.Seed)}}
-		capacity.PromptTokens = max(capacity.PromptTokens, len(prompt.Tokens))
 	}
-	samples, err := s.sample(ctx, requests, capacity, func() { advance(1) })
+	samples, err := s.Draw(ctx, s.Sampling, s.BatchSize, requests, func() { advance(1) })
 	for i, drawn := range samples {
 		for _, sample := range drawn {
 			if results[i].Row.Response = s.Tokenizer.Decode(sample.Tokens); sample.Stopped {
@@ -91,30 +91,4 @@ func (s *Stage) Batch(ctx context.Context, items []reasoning.Item, advance func(
 		}
 	}
 	return results, err
-}
-
-func (s *Stage) sample(ctx context.Context, requests []sampler.Request, capacity sampler.Capacity, finished func()) (_ [][]sampler.Sample, err error) {
-	first := s.loaded == nil
-	if first {
-		if s.loaded, err = s.Plan(); err != nil {
-			return nil, err
-		}
-		s.room = s.Backend.Device().FreeBytes - s.loaded.Bytes()
-	}
-	var block kernels.Block
-	drawer, err := sampler.Fit(s.loaded, &block, s.For(&s.Policy), capacity, s.room)
-	if err != nil {
-		return nil, err
-	}
-	if first {
-		if err := s.loaded.Load(); err != nil {
-			return nil, err
-		}
-	}
-	if err := block.Alloc(s.Backend); err != nil {
-		return nil, err
-	}
-	defer block.Free()
-	defer drawer.Close()
-	return drawer.Run(ctx, requests, finished)
 }

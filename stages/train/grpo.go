@@ -17,7 +17,7 @@ import (
 var GRPOKind = stage.TrainerKind(stage.Spec{
 	Name:    "grpo",
 	Doc:     "Trains a model by GRPO, with rewards from each question's graph.",
-	Version: 1,
+	Version: 2,
 }, func() stage.Trainer[Graphed] {
 	return &GRPO{
 		Settings: Settings{
@@ -70,7 +70,7 @@ var scalings = map[string]kernels.Scaling{"group": kernels.ScaleByGroup, "batch"
 
 // Train implements [stage.Trainer].
 func (s *GRPO) Train(ctx context.Context, rows []Graphed, dir string, report stage.Reporter) error {
-	questions, err := accept(rows, report, s.question)
+	questions, items, err := accept(rows, report, s.question)
 	if err != nil {
 		return err
 	}
@@ -84,17 +84,14 @@ func (s *GRPO) Train(ctx context.Context, rows []Graphed, dir string, report sta
 			return err
 		}
 	}
-	return s.fit(dir, report, "reward", func(job train.Job) error { return train.GRPO(ctx, job, p, questions) })
+	return s.fit(dir, items, report, "reward", func(job train.Job) error { return train.GRPO(ctx, job, p, questions) })
 }
 
 func (s *GRPO) question(row Graphed) (train.Question, error) {
 	item := row.item()
 	prompt, err := s.Prompt(item)
-	if len(prompt.Tokens) >= s.Config.Context {
-		err = stage.Reject("its prompt has %d tokens, and the model takes %d", len(prompt.Tokens), s.Config.Context)
-	}
 	item.Answer = row.Answer
-	return train.Question{Prompt: prompt.Tokens, Seed: prompt.Seed, Reward: func(tokens []int32) (float64, map[string]float64) {
+	return train.Question{Prompt: prompt.Prompt, Seed: prompt.Seed, Reward: func(tokens []int32) (float64, map[string]float64) {
 		scores := reasoning.Score(item, &row.Graph, s.Tokenizer.Decode(tokens), reasoning.Weights(s.Rewards))
 		parts := map[string]float64{"accuracy": scores.Accuracy, "branch": scores.Branch}
 		if scores.Step != nil {

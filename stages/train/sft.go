@@ -15,7 +15,7 @@ import (
 var SFTKind = stage.TrainerKind(stage.Spec{
 	Name:    "sft",
 	Doc:     "Fine-tunes a model on traces.",
-	Version: 1,
+	Version: 2,
 }, func() stage.Trainer[Traced] {
 	return &SFT{Settings: Settings{
 		Policy: policy.New(), Epochs: 2, BatchSize: 16, LearningRate: 2e-5, Scheduler: "cosine", WarmupRatio: 0.1, MaxGradNorm: 1, SaveMinutes: saveMinutes,
@@ -35,10 +35,11 @@ type Asked struct {
 	Kind     reasoning.Kind     `json:"kind"`
 	Question string             `json:"question"`
 	Options  []reasoning.Option `json:"options"`
+	Images   []string           `json:"images"`
 }
 
 func (a Asked) item() reasoning.Item {
-	return reasoning.Item{ID: a.ID, Kind: a.Kind, Question: a.Question, Options: a.Options}
+	return reasoning.Item{ID: a.ID, Kind: a.Kind, Question: a.Question, Options: a.Options, Images: a.Images}
 }
 
 // Traced is a question and the trace to learn.
@@ -50,10 +51,10 @@ type Traced struct {
 // Train implements [stage.Trainer].
 func (s *SFT) Train(ctx context.Context, rows []Traced, dir string, report stage.Reporter) error {
 	limit := min(s.Config.Context, cmp.Or(s.MaxLength, s.Config.Context))
-	examples, err := accept(rows, report, func(row Traced) (train.Example, error) {
+	examples, items, err := accept(rows, report, func(row Traced) (train.Example, error) {
 		prompt, err := s.Prompt(row.item())
-		e := train.Example{Prompt: prompt.Tokens, Reply: s.Tokenizer.Reply(row.Trace), Seed: prompt.Seed}
-		switch n := len(e.Prompt) + len(e.Reply); {
+		e := train.Example{Prompt: prompt.Prompt, Reply: s.Tokenizer.Reply(row.Trace), Seed: prompt.Seed}
+		switch n := len(prompt.Tokens) + len(e.Reply); {
 		case strings.TrimSpace(row.Trace) == "":
 			return e, stage.Reject("its trace is empty")
 		case n > limit:
@@ -64,5 +65,5 @@ func (s *SFT) Train(ctx context.Context, rows []Traced, dir string, report stage
 	if err != nil {
 		return err
 	}
-	return s.fit(dir, report, "loss", func(job train.Job) error { return train.SFT(ctx, job, examples) })
+	return s.fit(dir, items, report, "loss", func(job train.Job) error { return train.SFT(ctx, job, examples) })
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"pathfinder/internal/model"
+	"pathfinder/internal/overlap"
 	"pathfinder/internal/policy"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/train"
@@ -46,7 +47,7 @@ var paperLoRA = LoRA{Rank: 64, Alpha: 128, Dropout: 0.05}
 func (l *LoRA) SetDefaults() { *l = paperLoRA }
 
 // accept converts rows, and reports those that convert rejects.
-func accept[Row interface{ item() reasoning.Item }, Out any](rows []Row, report stage.Reporter, convert func(Row) (Out, error)) (kept []Out, _ error) {
+func accept[Row interface{ item() reasoning.Item }, Out any](rows []Row, report stage.Reporter, convert func(Row) (Out, error)) (kept []Out, items []reasoning.Item, _ error) {
 	var last error
 	for _, row := range rows {
 		out, err := convert(row)
@@ -56,19 +57,19 @@ func accept[Row interface{ item() reasoning.Item }, Out any](rows []Row, report 
 			continue
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		kept = append(kept, out)
+		kept, items = append(kept, out), append(items, row.item())
 	}
 	if len(kept) == 0 {
-		return nil, last
+		return nil, nil, last
 	}
-	return kept, nil
+	return kept, items, nil
 }
 
-// fit plans the model, has run train it, and saves it in dir with a line of
+// fit plans the model, has run train it on items, and saves it in dir with a line of
 // metrics for each step. The progress line shows the metric of the given name.
-func (s *Settings) fit(dir string, report stage.Reporter, headline string, run func(train.Job) error) (err error) {
+func (s *Settings) fit(dir string, items []reasoning.Item, report stage.Reporter, headline string, run func(train.Job) error) (err error) {
 	job := train.Job{
 		Schedule: train.Schedule{
 			Epochs: s.Epochs, MaxSteps: s.MaxSteps, BatchSize: s.BatchSize, Seed: kernels.Stream(s.Seed),
@@ -106,6 +107,9 @@ func (s *Settings) fit(dir string, report stage.Reporter, headline string, run f
 		return err
 	}
 	if err := log.copyTo(dir); err != nil {
+		return err
+	}
+	if err := overlap.Record(dir, s.Dir, items); err != nil {
 		return err
 	}
 	return s.Save(job.Model, dir)

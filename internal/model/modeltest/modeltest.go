@@ -1,5 +1,6 @@
 // Package modeltest opens the tiny models in internal/model/testdata, with what
-// transformers, PEFT and TRL compute on them. oracle/fixtures.py writes both.
+// transformers, PEFT and TRL compute on them. oracle/fixtures.py and
+// oracle/vision_fixtures.py write both.
 package modeltest
 
 import (
@@ -11,13 +12,14 @@ import (
 	"testing"
 
 	"pathfinder/internal/model"
+	"pathfinder/internal/processor"
 	"pathfinder/internal/safetensors"
 	"pathfinder/kernels"
 	"pathfinder/kernels/cpu"
 )
 
 // Families names a model of each architecture.
-var Families = []string{"llama", "qwen2", "qwen3"}
+var Families = append([]string{"llama", "qwen2", "qwen3"}, Seeing...)
 
 // LoRA is the shape of each model's adapter.
 var LoRA = model.LoRA{Rank: 4, Alpha: 8}
@@ -25,7 +27,8 @@ var LoRA = model.LoRA{Rank: 4, Alpha: 8}
 // Fixture is one of the models.
 type Fixture struct {
 	Dir     string
-	Samples []struct{ Prompt, Completion []int32 }
+	Samples []Sample
+	Split   Sample // SmolVLM only: the first, with its images split
 	SFT     struct {
 		LearningRate float64 `json:"learning_rate"`
 		Full, LoRA   struct {
@@ -39,13 +42,22 @@ type Fixture struct {
 		MaxTokens                  int     `json:"max_completion_length"`
 		Losses, Metrics            map[string]float32
 		Groups                     []struct {
-			Prompt              []int32
+			Asked
 			Completions         [][]int32
 			Rewards, Advantages []float32
 			Old                 [][]float32 `json:"old_logprobs"`
 		}
 	}
 	tensors *safetensors.File
+}
+
+// Sample is a question and its reply. The rest is only for a model that sees.
+type Sample struct {
+	Asked
+	Completion []int32
+	Positions  []model.Position
+	Pixels     []float32 // every PixelStride-th
+	LastLogits []float32 `json:"last_logits"`
 }
 
 // Must ends the test on an error.
@@ -74,6 +86,12 @@ func Read(t testing.TB, family string) *Fixture {
 	data, err := os.ReadFile(filepath.Join(f.Dir, "expected.json"))
 	Must(t, err)
 	Must(t, json.Unmarshal(data, f))
+	for i := range f.Samples {
+		f.Samples[i].show(t, f.Dir)
+	}
+	for i := range f.GRPO.Groups {
+		f.GRPO.Groups[i].show(t, f.Dir)
+	}
 	f.tensors, err = safetensors.Open(filepath.Join(f.Dir, "expected.safetensors"))
 	Must(t, err)
 	t.Cleanup(func() { f.tensors.Close() })
@@ -95,9 +113,16 @@ func (f *Fixture) Adapted() model.Files {
 	return model.Files{Base: f.Dir, Adapter: filepath.Join(f.Dir, "adapter")}
 }
 
-// Tokens returns sample i's prompt and completion.
-func (f *Fixture) Tokens(i int) []int32 {
-	return slices.Concat(f.Samples[i].Prompt, f.Samples[i].Completion)
+// Append adds the sample's prompt and completion to a batch, as one segment.
+func (s Sample) Append(b *model.Batch) kernels.Segment {
+	const unused = 0 // a prompt's last token is left out
+	return b.AppendPrompt(model.Prompt{Tokens: slices.Concat(s.Prompt.Tokens, s.Completion, []int32{unused}), Images: s.Prompt.Images})
+}
+
+// Batch returns a batch of the sample alone.
+func (s Sample) Batch() (b model.Batch) {
+	s.Append(&b)
+	return b
 }
 
 // Tensor returns an expected tensor.
@@ -123,6 +148,9 @@ func Plan(t testing.TB, backend kernels.Backend, files model.Files, precision ke
 	m, err := model.Open(backend, files, precision)
 	Must(t, err)
 	t.Cleanup(m.Free)
+	if m.Sees() {
+		m.Eyes = Eyes(t, m, files.Base, processor.Settings{})
+	}
 	return m
 }
 
@@ -140,17 +168,12 @@ func Logits(t testing.TB, m *model.Model, batch model.Batch) []float32 {
 	pass := m.NewPass(&block, model.Capacity{Tokens: n, Logits: n})
 	Must(t, block.Alloc(m.Backend))
 	defer block.Free()
+	Must(t, m.Look(t.Context(), &batch))
 	pass.Set(batch)
 	pass.Forward()
 	logits, err := kernels.ReadFloats(m.Backend, pass.Logits(0, n))
 	Must(t, err)
 	return logits
-}
-
-// Text returns a batch of one sequence.
-func Text(tokens []int32) (b model.Batch) {
-	b.Append(kernels.Segment{}, tokens...)
-	return b
 }
 
 // Near fails unless each value is within tolerance of the wanted one. Where all
@@ -166,4 +189,10 @@ func Near(t testing.TB, name string, got, want []float32, tolerance float64) {
 			t.Fatalf("%s[%d] = %g, want %g ± %g", name, i, got[i], w, tolerance)
 		}
 	}
+}
+
+// Text returns a batch of one sequence.
+func Text(tokens []int32) (b model.Batch) {
+	b.Append(kernels.Segment{}, tokens...)
+	return b
 }
