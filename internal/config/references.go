@@ -2,8 +2,6 @@ package config
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -99,13 +97,7 @@ func (d *decoder) model(dst *stage.Model, v cty.Value, at place) {
 		return
 	default:
 		name := plain(v).AsString()
-		dir := d.locate(name, v.Marks())
-		info, err := os.Stat(dir)
-		if err == nil && info.IsDir() || filepath.IsAbs(name) || strings.HasPrefix(name, ".") {
-			*dst = stage.Model{Dir: dir}
-		} else {
-			*dst = stage.Model{Hub: name}
-		}
+		*dst = stage.NamedModel(name, d.locate(name, v.Marks()))
 	}
 	d.block.Models = append(d.block.Models, Model{Setting: at.name, Value: dst, From: from})
 }

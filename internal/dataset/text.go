@@ -16,7 +16,7 @@ func (o Object) Text() string {
 	}
 	var b strings.Builder
 	for _, m := range o {
-		text := strings.Map(printable, textOf(m.Value, "\n"))
+		text := strings.Map(Printable, textOf(m.Value, "\n"))
 		if text == "" || text == "{}" {
 			continue
 		}
@@ -29,8 +29,8 @@ func (o Object) Text() string {
 	return b.String()
 }
 
-// printable keeps a file's control characters from driving the terminal.
-func printable(r rune) rune {
+// Printable keeps a file's control characters from driving the terminal.
+func Printable(r rune) rune {
 	if unicode.IsControl(r) && r != '\n' && r != '\t' {
 		return unicode.ReplacementChar
 	}
