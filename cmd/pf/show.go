@@ -16,10 +16,12 @@ import (
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
 	"pathfinder/stages/source"
+	"pathfinder/stages/source/layout"
 )
 
 type showFlags struct {
-	layout string
+	source source.Stage
+	raw    bool
 	limit  int
 	json   bool
 }
@@ -29,7 +31,7 @@ func showCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "show PATH",
 		Short:   "Print a stage's output, or a data file as a source reads it",
-		Example: "  pf show out/unfold.train --limit 3\n  pf show questions.csv --json",
+		Example: "  pf show out/unfold.train --limit 3\n  pf show questions.csv --json\n  pf show hf://datasets/org/name --split test --limit 3",
 		Args:    oneArgument("a stage's folder or a data file"),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := checkLimit(command, f.limit); err != nil {
@@ -44,7 +46,15 @@ func showCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.layout, "layout", source.AutoLayout, "a data file's layout: "+strings.Join(source.LayoutNames(), ", "))
+	flags.StringVar(&f.source.Layout, "layout", layout.Auto, "a data file's layout: "+strings.Join(layout.Names(), ", "))
+	flags.BoolVar(&f.raw, "raw", false, "print a data file's own columns")
+	flags.StringVar(&f.source.Encoding, "encoding", "", "that of text which is not UTF-8, such as windows-1252")
+	flags.StringVar(&f.source.Sheet, "sheet", "", "the sheet of a workbook")
+	flags.StringSliceVar(&f.source.Config, "config", nil, "a data set's config")
+	flags.StringVar(&f.source.Split, "split", "", "a data set's split")
+	flags.StringVar(&f.source.Revision, "revision", "", "a branch, tag or commit on the Hub")
+	flags.StringVar((*string)(&f.source.ImageRoot), "image-root", "", "the folder or zip archive that holds the images")
+	flags.BoolVar(&f.source.Images, "images", true, "with =false, read only the text")
 	flags.IntVar(&f.limit, "limit", 0, "print only the first `N` rows")
 	flags.BoolVar(&f.json, "json", false, "print a row a line, as JSON")
 	return command
@@ -60,18 +70,14 @@ func (f *showFlags) rows(ctx context.Context, path string, log io.Writer) (iter.
 	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
 		return nil, err
 	}
-	s := &source.Stage{Path: stage.Path(path), Layout: f.layout}
-	if err := s.Check(); err != nil {
+	f.source.Path = stage.Path(path)
+	if err := f.source.Check(); err != nil {
 		return nil, usageError{err}
 	}
 	return func(yield func(dataset.Object, error) bool) {
 		more := true
-		err := s.Read(ctx, func(row source.Row, drop *dataset.Drop) bool {
-			if drop != nil {
-				fmt.Fprintln(log, "left out", drop)
-			} else {
-				more = yield(dataset.Row(dataset.Encode([]source.Row{row}), 0), nil)
-			}
+		err := f.source.Preview(ctx, f.raw, log, func(row dataset.Object) bool {
+			more = yield(row, nil)
 			return more
 		})
 		if err != nil && more {

@@ -110,7 +110,9 @@ func (d *decoder) decodeBlock(source *hcl.Block, attributes hcl.Attributes, each
 	for _, s := range stage.SettingsOf(target.Type()) {
 		at := place{name: s.Name, tag: s.Field.Tag, subject: source.DefRange}
 		value := cty.NilVal
-		if a := attributes[s.Name]; a != nil {
+		if a := attributes[s.Name]; a != nil && s.Field.Type == conditionType {
+			target.FieldByIndex(s.Field.Index).Set(reflect.ValueOf(d.condition(at.within(a.Expr), each)))
+		} else if a != nil {
 			value, at = d.evaluate(a.Expr, each), at.within(a.Expr)
 		}
 		d.setting(s, target, value, at)

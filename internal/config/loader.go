@@ -149,9 +149,22 @@ func (l *loader) resolve(name string, from hcl.Range) cty.Value {
 
 // evaluate returns an expression's value. Outside a for_each, each is cty.NilVal.
 func (l *loader) evaluate(expr hcl.Expression, each cty.Value) cty.Value {
+	scope, sound := l.scope(expr.Variables(), each)
+	if !sound {
+		return cty.DynamicVal
+	}
+	value, diags := expr.Value(scope)
+	if l.report(diags...) {
+		return cty.DynamicVal
+	}
+	return value
+}
+
+// scope resolves the references of an expression.
+func (l *loader) scope(references []hcl.Traversal, each cty.Value) (_ *hcl.EvalContext, sound bool) {
 	roots := map[string]map[string]cty.Value{}
-	sound := true
-	for _, reference := range expr.Variables() {
+	sound = true
+	for _, reference := range references {
 		root, at := reference.RootName(), reference.SourceRange()
 		label, ok := labelOf(reference)
 		switch {
@@ -170,9 +183,6 @@ func (l *loader) evaluate(expr hcl.Expression, each cty.Value) cty.Value {
 			roots[root][label] = l.resolve(root+"."+label, at)
 		}
 	}
-	if !sound {
-		return cty.DynamicVal
-	}
 	scope := &hcl.EvalContext{Functions: l.functions(), Variables: map[string]cty.Value{}}
 	for root, values := range roots {
 		scope.Variables[root] = cty.ObjectVal(values)
@@ -180,11 +190,7 @@ func (l *loader) evaluate(expr hcl.Expression, each cty.Value) cty.Value {
 	if each != cty.NilVal {
 		scope.Variables["each"] = each
 	}
-	value, diags := expr.Value(scope)
-	if l.report(diags...) {
-		return cty.DynamicVal
-	}
-	return value
+	return scope, sound
 }
 
 func labelOf(reference hcl.Traversal) (string, bool) {

@@ -14,9 +14,16 @@ type Drop struct {
 	Line     int    `json:"line,omitempty" parquet:"line"` // in Parquet, the row's number
 	Filtered bool   `json:"filtered"       parquet:"filtered"`
 	Reason   string `json:"reason"         parquet:"reason"`
+	Rows     int    `json:"rows,omitempty" parquet:"rows"` // if it stands for all the rows of a file that are filtered alike
 }
 
+// Count is how many rows the drop stands for.
+func (d Drop) Count() int { return max(d.Rows, 1) }
+
 func (d Drop) String() string {
+	if d.Rows > 0 {
+		return fmt.Sprintf("%s: %s (%d of its rows)", d.File, d.Reason, d.Rows)
+	}
 	if d.File != "" {
 		return fmt.Sprintf("%s:%d: %s", d.File, d.Line, d.Reason)
 	}

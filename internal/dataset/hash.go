@@ -22,6 +22,15 @@ func Hash(row any) Digest {
 	return sha256.Sum256(appendValue(make([]byte, 0, 2048), reflect.ValueOf(row)))
 }
 
+// Hasher hashes many rows with one buffer.
+type Hasher struct{ scratch []byte }
+
+// Sum returns the [Hash] of what row points to, and about how many bytes that takes.
+func (h *Hasher) Sum(row any) (Digest, int) {
+	h.scratch = appendValue(h.scratch[:0], reflect.Indirect(reflect.ValueOf(row)))
+	return sha256.Sum256(h.scratch), len(h.scratch)
+}
+
 // appendValue writes every length before its content, so that unlike values of
 // one type never encode alike.
 func appendValue(b []byte, v reflect.Value) []byte {

@@ -6,15 +6,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"iter"
 	"os"
 	"runtime"
 
-	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
-	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"golang.org/x/sync/semaphore"
 )
@@ -74,37 +70,4 @@ func ReadShard(ctx context.Context, path, hash string) (Batch, error) {
 		schema, batches = b.Schema().Fields(), append(batches, b)
 	}
 	return concatenate(schema, batches)
-}
-
-// ScanParquet streams any Parquet file. It ends after an error.
-func ScanParquet(ctx context.Context, from parquet.ReaderAtSeeker) iter.Seq2[Batch, error] {
-	return func(yield func(Batch, error) bool) {
-		records, err := openParquet(ctx, from)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		for records.Next() {
-			b := records.RecordBatch()
-			b.Retain() // the reader releases it at the next step
-			if !yield(b, nil) {
-				return
-			}
-		}
-		if err := records.Err(); err != nil && !errors.Is(err, io.EOF) {
-			yield(nil, err)
-		}
-	}
-}
-
-func openParquet(ctx context.Context, from parquet.ReaderAtSeeker) (pqarrow.RecordReader, error) {
-	f, err := file.NewParquetReader(from)
-	if err != nil {
-		return nil, err
-	}
-	r, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: 4096}, memory.DefaultAllocator)
-	if err != nil {
-		return nil, err
-	}
-	return r.GetRecordReader(ctx, nil, nil)
 }

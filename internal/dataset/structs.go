@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -141,10 +142,14 @@ func structReader(t reflect.Type, column *array.Struct) readFunc {
 
 // Encode is the inverse of [Decode]. A nil pointer is a null, and a nil slice an
 // empty list.
-func Encode[T any](rows []T) Batch {
-	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(SchemaOf[T](), nil))
+func Encode[T any](rows []T) Batch { return EncodeAs(SchemaOf[T](), rows) }
+
+// EncodeAs encodes only some of T's columns, which are in T's order.
+func EncodeAs[T any](columns Schema, rows []T) Batch {
+	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(columns, nil))
 	b.Reserve(len(rows))
-	write := membersWriter(reflect.TypeFor[T](), b.Field)
+	fields := slices.DeleteFunc(slices.Clone(membersOf(reflect.TypeFor[T]())), func(m member) bool { return columns.Index(m.name) < 0 })
+	write := membersWriter(fields, b.Field)
 	all := reflect.ValueOf(rows)
 	for i := range rows {
 		write(all.Index(i))
@@ -154,8 +159,7 @@ func Encode[T any](rows []T) Batch {
 
 type writeFunc func(src reflect.Value)
 
-func membersWriter(t reflect.Type, builder func(int) array.Builder) writeFunc {
-	fields := membersOf(t)
+func membersWriter(fields []member, builder func(int) array.Builder) writeFunc {
 	writes := make([]writeFunc, len(fields))
 	for j, m := range fields {
 		writes[j] = writer(m.typ, builder(j))
@@ -204,7 +208,7 @@ func writer(t reflect.Type, builder array.Builder) writeFunc {
 		}
 	default:
 		s := builder.(*array.StructBuilder)
-		write := membersWriter(t, s.FieldBuilder)
+		write := membersWriter(membersOf(t), s.FieldBuilder)
 		return func(src reflect.Value) {
 			s.Append(true)
 			write(src)

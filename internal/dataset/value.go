@@ -21,43 +21,40 @@ type Member struct {
 	Value any
 }
 
-// MarshalJSON prints the members in order.
-func (o Object) MarshalJSON() ([]byte, error) {
-	buf := bytes.NewBufferString("{")
-	encoder := JSONEncoder(buf)
-	put := func(v any, then byte) error {
-		if err := encoder.Encode(v); err != nil {
-			return err
-		}
-		buf.Bytes()[buf.Len()-1] = then // over the encoder's newline
-		return nil
-	}
-	for _, m := range o {
-		if err := put(m.Name, ':'); err != nil {
-			return nil, err
-		}
-		if err := put(m.Value, ','); err != nil {
-			return nil, err
-		}
-	}
-	return append(bytes.TrimSuffix(buf.Bytes(), []byte(",")), '}'), nil
-}
-
 // Row returns a batch's i-th row.
 func Row(b Batch, i int) Object {
 	return object(b.Schema().Fields(), b.Column, i)
 }
 
+// Cells returns a function that gives the values of a batch's j-th column.
+func Cells(b Batch, j int) func(i int) any {
+	field, column := b.Schema().Field(j), b.Column(j)
+	return func(i int) any { return cell(&field, column, i) }
+}
+
 func object(fields Schema, column func(int) arrow.Array, i int) Object {
 	o := make(Object, len(fields))
-	for j, f := range fields {
-		v := value(column(j), i)
-		if text, ok := v.(string); ok && f.Metadata.FindKey(jsonMarkKey) >= 0 && json.Valid([]byte(text)) {
-			v = json.RawMessage(text)
-		}
-		o[j] = Member{f.Name, v}
+	for j := range fields {
+		o[j] = Member{fields[j].Name, cell(&fields[j], column(j), i)}
 	}
 	return o
+}
+
+func cell(f *arrow.Field, column arrow.Array, i int) any {
+	v := value(column, i)
+	if text, ok := v.(string); ok && f.Metadata.FindKey(jsonMarkKey) >= 0 && json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	return v
+}
+
+// TextIn returns a string, or the text of raw JSON, and "" for any other value.
+func TextIn(v any) string {
+	if raw, ok := v.(json.RawMessage); ok {
+		return string(raw)
+	}
+	text, _ := v.(string)
+	return text
 }
 
 func value(column arrow.Array, i int) any {
@@ -65,6 +62,8 @@ func value(column arrow.Array, i int) any {
 		return nil
 	}
 	switch c := column.(type) {
+	case *array.String:
+		return c.Value(i)
 	case *array.Struct:
 		return object(c.DataType().(*arrow.StructType).Fields(), c.Field, i)
 	case *array.Dictionary:
@@ -76,12 +75,20 @@ func value(column arrow.Array, i int) any {
 			list[j] = value(c.ListValues(), int(start)+j)
 		}
 		return list
+	case *array.Float32:
+		return finite(c.Value(i))
 	case *array.Float64:
-		if f := c.Value(i); math.IsNaN(f) || math.IsInf(f, 0) {
-			return nil // JSON has no such numbers, and pandas means "missing" by NaN
-		}
+		return finite(c.Value(i))
 	}
 	return column.GetOneForMarshal(i)
+}
+
+// finite is nil for the numbers that JSON lacks. By NaN pandas means "missing".
+func finite[F float32 | float64](f F) any {
+	if math.IsNaN(float64(f)) || math.IsInf(float64(f), 0) {
+		return nil
+	}
+	return f
 }
 
 // JSONEncoder returns an encoder that leaves the tags of a trace legible.

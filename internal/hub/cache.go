@@ -11,7 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// cache is one model's folder in huggingface_hub's layout:
+// cache is one repository's folder in huggingface_hub's layout:
 //
 //	blobs/<hash>               a file's content, put there only once it is checked
 //	snapshots/<commit>/<file>  a link to a blob
@@ -22,8 +22,8 @@ type cache struct {
 	lockDir string
 }
 
-func newCache(root, name string) cache {
-	folder := "models--" + strings.ReplaceAll(name, "/", "--")
+func newCache(root string, kind repoKind, name string) cache {
+	folder := kind.folder + "--" + strings.ReplaceAll(name, "/", "--")
 	return cache{dir: filepath.Join(root, folder), lockDir: filepath.Join(root, ".locks", folder)}
 }
 

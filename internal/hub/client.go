@@ -17,9 +17,10 @@ var (
 	errNoFile  = errors.New("it has no file")
 )
 
-// client asks the Hub about one model.
+// client asks the Hub about one repository.
 type client struct {
 	settings
+	kind repoKind
 	name string
 }
 
@@ -70,10 +71,14 @@ func describe(name string, response *http.Response) (remoteFile, error) {
 
 // send requests a file from an offset on, and turns a refusal into an error.
 func (c *client) send(ctx context.Context, method, revision, name string, offset int64) (*http.Response, error) {
+	address := c.endpoint.JoinPath(c.kind.prefix+c.name, "resolve", url.PathEscape(revision), (&url.URL{Path: name}).EscapedPath())
+	return c.request(ctx, method, address, revision, name, offset)
+}
+
+func (c *client) request(ctx context.Context, method string, address *url.URL, revision, name string, offset int64) (*http.Response, error) {
 	if c.offline {
 		return nil, errOffline
 	}
-	address := c.endpoint.JoinPath(c.name, "resolve", url.PathEscape(revision), (&url.URL{Path: name}).EscapedPath())
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), nil)
 	if err != nil {
 		return nil, err
@@ -127,11 +132,11 @@ func (c *client) refusal(response *http.Response, revision, name string) error {
 	answer := fmt.Errorf("%s answered %s for %s", response.Request.URL.Host, response.Status, name)
 	switch {
 	case code == "GatedRepo":
-		return fmt.Errorf("it is gated: accept its terms at https://huggingface.co/%s, and set HF_TOKEN to a token of that account", c.name)
+		return fmt.Errorf("it is gated: accept its terms at https://huggingface.co/%s, and set HF_TOKEN to a token of that account", c.kind.prefix+c.name)
 	case code == "RevisionNotFound":
 		return fmt.Errorf("it has no branch, tag or commit %q", revision)
 	case code == "RepoNotFound" || status == http.StatusUnauthorized:
-		return errors.New("not found: check the name, and if the model is private, that HF_TOKEN may read it")
+		return fmt.Errorf("not found: check the name, and if the %s is private, that HF_TOKEN may read it", c.kind.noun)
 	case status == http.StatusNotFound && c.isHub(response.Request.URL): // mirrors send no code
 		return fmt.Errorf("%w %s", errNoFile, name)
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:

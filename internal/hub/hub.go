@@ -1,5 +1,5 @@
-// Package hub downloads models from the Hugging Face Hub into the cache that
-// Python's huggingface_hub uses too, and follows the same HF_* variables.
+// Package hub downloads models and data sets from the Hugging Face Hub into the cache
+// that Python's huggingface_hub uses too, and follows the same HF_* variables.
 package hub
 
 import (
@@ -30,7 +30,7 @@ type Progress = func(file string, done, total int64)
 // one request, or none if the revision is a commit, and is used as it is when the
 // Hub cannot be asked. progress may be nil.
 func Model(ctx context.Context, id string, progress Progress) (Snapshot, error) {
-	r, err := openRepo(id)
+	r, err := openRepo(models, id)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -46,7 +46,7 @@ func Model(ctx context.Context, id string, progress Progress) (Snapshot, error) 
 
 // Commit returns the commit that Model would give now, and downloads nothing.
 func Commit(ctx context.Context, id string) (string, error) {
-	r, err := openRepo(id)
+	r, err := openRepo(models, id)
 	if err != nil {
 		return "", err
 	}
@@ -57,7 +57,15 @@ func Commit(ctx context.Context, id string) (string, error) {
 	return commit, nil
 }
 
-// repo is one revision of a model, on the Hub and in the cache.
+// repoKind is how models and data sets differ, on the Hub and in the cache.
+type repoKind struct{ noun, folder, prefix string }
+
+var (
+	models   = repoKind{"model", "models", ""}
+	datasets = repoKind{"data set", "datasets", "datasets/"}
+)
+
+// repo is one revision of a model or a data set, on the Hub and in the cache.
 type repo struct {
 	revision string
 	client   *client
@@ -70,10 +78,10 @@ var (
 	commitPattern = regexp.MustCompile(`^[0-9a-f]{40}$`)
 )
 
-func openRepo(id string) (*repo, error) {
+func openRepo(kind repoKind, id string) (*repo, error) {
 	parts := idPattern.FindStringSubmatch(id)
 	if parts == nil || strings.Contains(id, "..") {
-		return nil, fmt.Errorf("%q is not a model id: write org/name or org/name@revision", id)
+		return nil, fmt.Errorf("%q is not a %s id: write org/name or org/name@revision", id, kind.noun)
 	}
 	s, err := readSettings()
 	if err != nil {
@@ -81,8 +89,8 @@ func openRepo(id string) (*repo, error) {
 	}
 	return &repo{
 		revision: cmp.Or(parts[2], "main"),
-		client:   &client{settings: s, name: parts[1]},
-		cache:    newCache(s.cacheDir, parts[1]),
+		client:   &client{settings: s, kind: kind, name: parts[1]},
+		cache:    newCache(s.cacheDir, kind, parts[1]),
 		progress: func(string, int64, int64) {},
 	}, nil
 }

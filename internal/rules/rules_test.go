@@ -219,7 +219,7 @@ func explainedItems(t testing.TB, path string) []reasoning.Item {
 		t.Skip("skipping: there is no ../shared beside the checkout")
 	}
 	var items []reasoning.Item
-	reader := source.Stage{Path: stage.Path(path), Layout: source.AutoLayout}
+	reader := source.New(path)
 	_, err := reader.Prepare(t.Context(), stage.Env{Hash: func(string) (string, error) { return "", nil }})
 	if err != nil {
 		t.Fatal(err)

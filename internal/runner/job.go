@@ -27,6 +27,8 @@ type job struct {
 	jobs   map[*config.Block]*job // all of the run's
 	forced bool
 
+	outdated bool // a file that a source consulted, such as an image, has changed
+
 	preparing, opening sync.Once
 	prepareErr         error
 	openErr            error

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,7 +15,7 @@ import (
 
 // preflight does all of a stage's checks that need not wait for another stage.
 func (j *job) preflight(ctx context.Context) error {
-	if err := j.checkFolder(); err != nil {
+	if err := cmp.Or(j.checkFolder(), j.checkNeeds()); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(j.Models, func(m config.Model) bool { return m.From != nil }) {
@@ -68,6 +69,9 @@ func (j *job) makeKey(ctx context.Context) error {
 	if preparer, ok := j.Value.(stage.Preparer); ok {
 		facts, err := preparer.Prepare(ctx, j.env())
 		include("fact", facts)
+		if err == nil && j.Kind.Role == stage.Reads {
+			j.Schema = j.Kind.ColumnsOf(j.Value)
+		}
 		return err
 	}
 	return nil

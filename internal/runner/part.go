@@ -62,7 +62,7 @@ func (r *run) put(rows dataset.Batch, drops []dataset.Drop) (p part, err error) 
 	}
 	for _, d := range drops {
 		if d.Filtered {
-			p.Filtered++
+			p.Filtered += d.Count()
 		} else {
 			p.Rejected++
 		}

@@ -22,6 +22,9 @@ func (j *job) why() string {
 	if j.forced {
 		reasons = append(reasons, "--force")
 	}
+	if j.outdated {
+		reasons = append(reasons, "an image was changed, added or removed")
+	}
 	if j.doubt != nil {
 		reasons = append(reasons, "it cannot be checked here: "+strings.Join(strings.Fields(j.doubt.Error()), " "))
 	}

@@ -12,10 +12,11 @@ import (
 // function that returns a new block with its defaults set.
 type Kind struct {
 	Spec
-	Role  Role
-	New   func() any
-	Needs []string       // the columns that every input must have
-	Adds  dataset.Schema // the columns that it adds or replaces
+	Role   Role
+	New    func() any
+	Needs  []string       // the columns that every input must have
+	Adds   dataset.Schema // the columns that it adds or replaces
+	MayAdd dataset.Schema // and those that only a [Carrier]'s data can tell of
 
 	// Served is the kind that a block is instead, if its setting ServedBy refers to
 	// a service. It has the same name, and may have another role.

@@ -1,35 +1,77 @@
 package source
 
-import "pathfinder/internal/dataset"
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"hash/maphash"
+)
 
-// register gives each distinct row of a source an id of its own. It keeps only
-// hashes, so that a million rows take tens of megabytes.
+// register gives each distinct row of a source an id of its own. It is all that a
+// reading remembers of a row, so it is a table of its own making: Go's map would
+// take twice the memory.
 type register struct {
-	rows map[[16]byte]struct{}
-	ids  map[uint64]struct{}
+	parts [1 << 8]registerPart // so that growing copies little at once
 }
 
-func newRegister() *register {
-	return &register{rows: map[[16]byte]struct{}{}, ids: map[uint64]struct{}{}}
+type registerPart struct {
+	slots []slot
+	used  int
 }
 
-// admit settles a row's id, and reports false if the same row came before. An id
-// that we make comes from the row's content, so it stays as the file is reordered.
+// slot is the hash of an id, and of the row that has it. Two rows are confused only
+// if their ids are the same and these 32 bits are too.
+type slot struct {
+	id      [2]uint32 // zero in a free slot
+	content uint32
+}
+
+var registerSeed = maphash.MakeSeed()
+
+// admit settles a row's id, and reports false if the same row came before. Each
+// model's responses have ids of their own.
 func (r *register) admit(row *Row) bool {
-	digest := dataset.Hash(*row)
-	if row.ID == "" {
-		row.ID = digest.String()[:16]
+	content := binary.BigEndian.Uint32(row.digest[len(row.digest)-4:])
+	for {
+		hash := maphash.String(registerSeed, row.ID)
+		if row.Added != nil {
+			hash += 3 * maphash.String(registerSeed, row.Model)
+		}
+		claimed := slot{[2]uint32{uint32(hash>>32) | 1, uint32(hash)}, content}
+		switch holder, fresh := r.parts[uint8(hash>>40)].claim(claimed); {
+		case fresh:
+			return true
+		case holder == claimed:
+			return false
+		}
+		row.ID += "~" + hex.EncodeToString(row.digest[:6])
 	}
-	content := [16]byte(digest[:])
-	if _, seen := r.rows[content]; seen {
-		return false
-	}
-	r.rows[content] = struct{}{}
+}
 
-	id := dataset.Hash(row.ID).Uint64()
-	if _, taken := r.ids[id]; taken {
-		row.ID += "~" + digest.String()[:12]
+// claim returns the slot that holds an id, which is s if none did.
+func (p *registerPart) claim(s slot) (holder slot, fresh bool) {
+	if 8*p.used >= 7*len(p.slots) {
+		old := p.slots
+		p.slots = make([]slot, len(old)+len(old)/4+16)
+		for _, s := range old {
+			if s.id[0] != 0 {
+				*p.find(s.id) = s
+			}
+		}
 	}
-	r.ids[id] = struct{}{}
-	return true
+	at := p.find(s.id)
+	if fresh = at.id[0] == 0; fresh {
+		*at, p.used = s, p.used+1
+	}
+	return *at, fresh
+}
+
+func (p *registerPart) find(id [2]uint32) *slot {
+	for i := int(uint64(id[1]) * uint64(len(p.slots)) >> 32); ; i++ {
+		if i == len(p.slots) {
+			i = 0
+		}
+		if s := &p.slots[i]; s.id == id || s.id[0] == 0 {
+			return s
+		}
+	}
 }

@@ -2,163 +2,98 @@
 package source
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"maps"
+	"math"
+	"slices"
 	"strings"
 
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
-	"pathfinder/reasoning"
+	"pathfinder/internal/table"
+	"pathfinder/stages/source/files"
+	"pathfinder/stages/source/layout"
 )
 
 // Kind is the source block.
 var Kind = stage.ReaderKind(stage.Spec{
 	Name:    "source",
-	Doc:     "Reads questions from JSON Lines, JSON, CSV or Parquet files.",
-	Version: 2,
-}, func() stage.Reader[Row] { return &Stage{Layout: AutoLayout} })
+	Doc:     "Reads questions and their images from files, the Hub or a pushed data set.",
+	Version: 3,
+}, func() stage.Reader[Row] { return New("") })
 
 // Stage is a source's settings.
 type Stage struct {
-	Path    stage.Path `pf:"path,required" doc:"A file, a glob or a folder."`
-	Layout  string     `pf:"layout" doc:"The name of a known layout, or auto to pick one by the columns."`
-	Columns *Columns   `pf:"columns" doc:"Which columns hold what, in a file of no known layout."`
-	Name    string     `pf:"name" doc:"What the source column says. By default the layout's name, or the file's."`
+	Path     stage.Path `pf:"path,required" doc:"A file, a glob, a folder, hf://datasets/org/name or the URL of a pushed data set."`
+	Config   []string   `pf:"config" doc:"One or more of a data set's configs."`
+	Split    string     `pf:"split" doc:"One of a data set's splits, or the value of a file's split column."`
+	Revision string     `pf:"revision,nokey" doc:"A branch, tag or commit on the Hub."`
+	Sheet    string     `pf:"sheet" doc:"The sheet of a workbook, if several hold rows."`
+	Encoding string     `pf:"encoding" doc:"That of text which is not UTF-8, such as windows-1252."`
 
-	hash     func(path string) (string, error) // nil outside a run
-	prepared stage.Facts
+	Layout  string          `pf:"layout" doc:"The name of a known layout, or auto to pick one by the columns."`
+	Columns *layout.Columns `pf:"columns" doc:"Which columns hold what, in a file of no known layout."`
+	Name    string          `pf:"name" doc:"What the source column says. By default the layout's data set, or the file's name."`
+	License string          `pf:"license" doc:"What the license column says."`
+
+	Images    bool       `pf:"images" doc:"False reads only the text."`
+	ImageRoot stage.Path `pf:"image_root" doc:"The folder or zip archives that hold the images. By default the data file's folder."`
+
+	Where   *stage.Condition `pf:"where" over:"row,item" doc:"Keeps the rows for which an expression is true."`
+	Holdout *Holdout         `pf:"holdout" doc:"Keeps one side of a split by the hash of a column."`
+	Sample  float64          `pf:"sample" above:"0" doc:"Keeps this many rows or, below 1, about this share of them."`
+	Seed    int              `pf:"seed" doc:"Chooses the sample."`
+
+	env        stage.Env // zero outside a run
+	catalog    *catalog
+	images     *gallery // of the last reading
+	previewing bool
+}
+
+// New returns a source with the default settings.
+func New(path string) *Stage {
+	return &Stage{Path: stage.Path(path), Layout: layout.Auto, Images: true}
 }
 
 // Row is what a source makes.
 type Row struct {
-	ID          string             `json:"id"`
-	Source      string             `json:"source"`
-	Kind        reasoning.Kind     `json:"kind"`
-	Question    string             `json:"question"`
-	Options     []reasoning.Option `json:"options"`
-	Answer      string             `json:"answer"`
-	Description string             `json:"description"`
-	Reasoning   string             `json:"reasoning"`
-	Images      []string           `json:"images"`
-	Meta        json.RawMessage    `json:"meta"` // an object of the file's other columns
+	layout.Item
+	License string `json:"license"`
+	*layout.Added
+
+	digest dataset.Digest // of its content as its file has it
+	bytes  int
 }
+
+// Weight implements [dataset.Weighed].
+func (r *Row) Weight() (dataset.Digest, int) { return r.digest, r.bytes }
 
 // Check implements [stage.Checker].
 func (s *Stage) Check() error {
 	var errs []error
-	if strings.Contains(string(s.Path), "://") {
-		errs = append(errs, stage.Invalid("path", "A source reads only local files. Download %s first.", s.Path))
+	invalid := func(when bool, setting, format string, args ...any) {
+		if when {
+			errs = append(errs, stage.Invalid(setting, format, args...))
+		}
 	}
-	switch _, known := layoutNamed(s.Layout); {
-	case s.Layout == AutoLayout:
-	case !known:
-		errs = append(errs, stage.Invalid("layout", "There is no layout %q. Choose one of %s.", s.Layout, strings.Join(LayoutNames(), ", ")))
-	case s.Columns != nil:
-		errs = append(errs, stage.Invalid("columns", "Give either layout or columns, not both."))
+	path, root := string(s.Path), string(s.ImageRoot)
+	invalid(isURL(path) && !files.IsHub(path), "path",
+		"A source reads local files, hf://datasets/org/name, and what pf push has written to s3://. Download %s first.", path)
+	invalid(isURL(root) && !files.IsHub(root), "image_root", "Images are in a local folder or archive, or under hf://datasets/org/name.")
+	invalid(s.Revision != "" && !files.IsHub(path), "revision", "Only a data set on the Hub has revisions.")
+	invalid(s.Revision != "" && files.Revision(path) != "", "revision", "The path names a revision already.")
+	invalid(s.Encoding != "" && table.CheckEncoding(s.Encoding) != nil, "encoding",
+		"There is no encoding %q. It has a name such as windows-1252, utf-16le or gbk.", s.Encoding)
+	invalid(!slices.Contains(layout.Names(), s.Layout), "layout",
+		"There is no layout %q. Choose one of %s.", s.Layout, strings.Join(layout.Names(), ", "))
+	invalid(s.Layout != layout.Auto && s.Columns != nil, "columns", "Give either layout or columns, not both.")
+	invalid(s.Sample > 1 && s.Sample != math.Trunc(s.Sample), "sample", "A sample is a whole number of rows, or a share below 1.")
+	if s.Where != nil {
+		for _, f := range s.Where.Fields {
+			invalid(f.Of == "item" && itemFields[f.Name] == nil, "where",
+				"An item has no %s. A column of the file is row.%[1]s.", f.Name)
+		}
 	}
 	return errors.Join(errs...)
 }
 
-// Prepare puts the files' content in the key, and their names, which rows and
-// rejections mention.
-func (s *Stage) Prepare(_ context.Context, env stage.Env) (_ stage.Facts, err error) {
-	s.hash = env.Hash
-	s.prepared, err = s.fingerprint()
-	return s.prepared, err
-}
-
-func (s *Stage) fingerprint() (stage.Facts, error) {
-	files, err := listFiles(string(s.Path))
-	if err != nil {
-		return nil, err
-	}
-	facts := stage.Facts{}
-	for _, f := range files {
-		if facts["file."+f.name], err = s.hash(f.path); err != nil {
-			return nil, err
-		}
-	}
-	return facts, nil
-}
-
-// Read implements [stage.Reader].
-func (s *Stage) Read(ctx context.Context, yield func(Row, *dataset.Drop) bool) error {
-	files, err := listFiles(string(s.Path))
-	if err != nil {
-		return err
-	}
-	r := &reading{Stage: s, yield: yield, seen: newRegister()}
-	for _, f := range files {
-		if err := r.file(ctx, f); err != nil {
-			return fmt.Errorf("%s: %w", f.name, err)
-		}
-		if r.stopped {
-			break
-		}
-	}
-	if r.rows == 0 && !r.stopped {
-		if r.firstDrop == nil {
-			return fmt.Errorf("%s holds no rows", s.Path)
-		}
-		return fmt.Errorf("every row was rejected, the first at %s", r.firstDrop)
-	}
-	if s.hash != nil {
-		if now, err := s.fingerprint(); err != nil || !maps.Equal(now, s.prepared) {
-			return errors.Join(fmt.Errorf("%s changed while it was read: run again", s.Path), err)
-		}
-	}
-	return nil
-}
-
-// reading is one pass over a source's files.
-type reading struct {
-	*Stage
-	yield     func(Row, *dataset.Drop) bool
-	seen      *register
-	rows      int
-	firstDrop *dataset.Drop
-	stopped   bool // by yield
-}
-
-func (r *reading) file(ctx context.Context, f file) error {
-	layout, err := r.layoutOf(ctx, f)
-	if err != nil {
-		return err
-	}
-	source := layout.sourceName(r.Name, f)
-	return f.scan(ctx, r.questionColumn(), func(rec record) bool {
-		row, drop := r.admit(layout, rec, source)
-		if drop == nil {
-			r.rows++
-		} else if drop.File, drop.Line = f.name, rec.line; r.firstDrop == nil {
-			r.firstDrop = drop
-		}
-		r.stopped = !r.yield(row, drop)
-		return !r.stopped
-	})
-}
-
-func (r *reading) admit(l layout, rec record, source string) (Row, *dataset.Drop) {
-	row, err := l.row(rec)
-	if err != nil {
-		return Row{}, &dataset.Drop{ID: row.ID, Reason: err.Error()}
-	}
-	if !r.seen.admit(&row) {
-		return Row{}, &dataset.Drop{ID: row.ID, Filtered: true, Reason: "an exact duplicate of an earlier row"}
-	}
-	if r.Name != "" || row.Source == "" {
-		row.Source = source
-	}
-	return row, nil
-}
-
-// questionColumn is the one column that every layout has.
-func (s *Stage) questionColumn() string {
-	if s.Columns != nil {
-		return s.Columns.Question
-	}
-	return own.Question
-}
+func isURL(path string) bool { return strings.Contains(path, "://") }

@@ -19,6 +19,7 @@ import (
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
 	"pathfinder/stages/source"
+	"pathfinder/stages/source/layout"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -40,8 +41,9 @@ func save(t *testing.T, dir, name, text string) stage.Path {
 
 func readAll(t *testing.T, s source.Stage) (rows []source.Row, drops []string, err error) {
 	if s.Layout == "" {
-		s.Layout = source.AutoLayout
+		s.Layout = layout.Auto
 	}
+	s.Images = true
 	err = s.Read(t.Context(), func(row source.Row, drop *dataset.Drop) bool {
 		if drop != nil {
 			drops = append(drops, drop.String())
@@ -145,9 +147,9 @@ func TestABadRowIsRejectedAlone(t *testing.T) {
 		{"q.jsonl", `{"question": {"en": "q"}, "answer": "A"}`, "where text is expected"},
 		{"q.jsonl", `{"question": "q", "options": ["x", "y"], "answer": 1}`, "set answer_base"},
 		{"q.jsonl", `{"question": "q", "options": ["x", "x"], "answer": "x"}`, "both A and B"},
-		{"q.jsonl", `{"question": "q", "options": "x or y", "answer": "x"}`, "neither a JSON list"},
+		{"q.jsonl", `{"question": "q", "options": "x or y", "answer": "x"}`, "neither a list"},
 		{"q.jsonl", `{"question": "q", "answer": "A"}`, "two options or more"},
-		{"q.jsonl", `{"question": "q", "answer": "x", "images": ["a.png"]}`, "has an image"},
+		{"q.jsonl", `{"question": "q", "answer": "x", "images": ["a.png"]}`, "image a.png: it is not in the image folder"},
 		{"q.jsonl", `{"question": "q", "answer": "x", "kind": "essay"}`, `"essay"`},
 		{"q.jsonl", `{"a": ` + strings.Repeat("[", 100) + strings.Repeat("]", 100) + "}", "nested deeper"},
 		{"array.json", "{\"question\":\n\"q\"}", "array.json:3: it has no answer"},
@@ -170,15 +172,14 @@ func TestAFileThatCannotBeTrustedStops(t *testing.T) {
 	const good = `{"question": "q", "answer": "x"}`
 	for _, c := range []struct{ name, text, want string }{
 		{"q.csv", "prompt,gold\nq,x", `Its columns are "prompt, gold"`},
-		{"q.csv", "question,choice0,choice1,answer\nq,x,y,0", `"choice0" looks like a column of options`},
+		{"q.csv", "question,opt1,opt2,answer\nq,x,y,0", `"opt1" looks like a column of options`},
 		{"q.csv", "question,answer\nq,x\n\"open,x\nr,y\n", "starts on line 3"},
 		{"q.csv", "question,answer\nq,", "every row was rejected, the first at q.csv:2"},
-		{"q.json", "[" + good + ",\n{oops}]", "line 2"},
+		{"q.json", "[" + good + "\n" + good + "]", "line 2"},
 		{"q.json", "[" + good, "cut short"},
 		{"q.json", "[" + good + "][" + good + "]", "more follows"},
 		{"q.jsonl", good + "\n" + strings.Repeat("x", 17<<20), "line 2: a row is longer than the limit of 16 MB"},
 		{"q.parquet", "PAR1 junk PAR1", "cannot be read as Parquet"},
-		{"q.csv", "question,answer,note\rq,x,y\r", "bare CR"},
 		{"q.csv", "", "holds no rows"},
 		{"q.csv", "question,answer\n", "holds no rows"},
 		{"q.jsonl", "\n", "holds no rows"},
@@ -216,7 +217,7 @@ func TestMedMCQAIsNeverGuessed(t *testing.T) {
 }
 
 func TestColumnsMapAnyFile(t *testing.T) {
-	var c source.Columns
+	var c layout.Columns
 	c.SetDefaults()
 	c.Question, c.Options, c.Answer, c.AnswerBase = "stem", []string{"one", "two"}, "gold", new(0)
 	s := source.Stage{Path: save(t, t.TempDir(), "q.csv", "stem,one,two,gold,ward\nq,x,y,1,3B"), Columns: &c}

@@ -1,0 +1,72 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/sourcegraph/conc/panics"
+)
+
+const (
+	batchBytes   = 1 << 20
+	maxBatchRows = 1024
+)
+
+// ScanParquet streams any Parquet file. It ends after an error.
+func ScanParquet(ctx context.Context, from parquet.ReaderAtSeeker) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		var records pqarrow.RecordReader
+		err := unpanicked(func() (err error) {
+			records, err = openParquet(ctx, from)
+			return err
+		})
+		for err == nil {
+			var b Batch
+			err = unpanicked(func() (err error) {
+				if b, err = records.Read(); err == nil {
+					b.Retain() // the reader releases it at the next step
+				}
+				return err
+			})
+			if err == nil && !yield(b, nil) || b == nil && records.Err() == nil && errors.Is(err, io.EOF) {
+				return
+			}
+		}
+		yield(nil, err)
+	}
+}
+
+// unpanicked is for Arrow, which panics on some damaged files.
+func unpanicked(do func() error) (err error) {
+	if crash := panics.Try(func() { err = do() }); crash != nil {
+		return fmt.Errorf("%v", crash.Value)
+	}
+	return err
+}
+
+func openParquet(ctx context.Context, from parquet.ReaderAtSeeker) (pqarrow.RecordReader, error) {
+	// A page at a time: some writers put a whole file in one row group.
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties.BufferedStreamEnabled = true
+	f, err := file.NewParquetReader(from, file.WithReadProps(properties))
+	if err != nil {
+		return nil, err
+	}
+	var bytes int64
+	for i := range f.NumRowGroups() {
+		bytes += f.MetaData().RowGroup(i).TotalByteSize()
+	}
+	rows := min(max(batchBytes*f.NumRows()/max(bytes, 1), 1), maxBatchRows)
+	r, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: rows}, memory.DefaultAllocator)
+	if err != nil {
+		return nil, err
+	}
+	return r.GetRecordReader(ctx, nil, nil)
+}

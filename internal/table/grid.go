@@ -1,0 +1,112 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// maxTitleRows is how far down a file its header is looked for.
+const maxTitleRows = 20
+
+// gridRow is a row of a CSV file or a sheet.
+type gridRow struct {
+	cells   []string
+	line    int
+	problem error
+}
+
+// grid gives the rows that are not blank, and then io.EOF.
+type grid func() (gridRow, error)
+
+// heading says where a grid's data begins.
+type heading struct {
+	names []string
+	above int  // the rows before the data
+	known bool // otherwise the first row is taken for the header
+}
+
+// findHeading reads the top of a grid. A fault there comes again when the data is read.
+func (f File) findHeading(next grid) heading {
+	var first heading
+	for i := range maxTitleRows {
+		row, err := next()
+		switch {
+		case err != nil:
+			return first
+		case len(row.cells) > 1 && f.isHeader(row.cells):
+			return heading{row.cells, i + 1, true}
+		case i == 0 && f.IsFirstRow != nil && f.IsFirstRow(row.cells):
+			first = heading{positions(len(row.cells)), 0, true}
+		case i == 0:
+			first = heading{row.cells, 1, false}
+		}
+	}
+	return first
+}
+
+// better reports whether a heading is more likely a file's own than another.
+func (h heading) better(other heading) bool {
+	if h.known != other.known {
+		return h.known
+	}
+	return len(h.names) > len(other.names)
+}
+
+// positions names n things from 1.
+func positions(n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = strconv.Itoa(i + 1)
+	}
+	return names
+}
+
+func (h heading) scan(next grid, visit func(Chunk) bool) error {
+	if slices.ContainsFunc(h.names, func(name string) bool { return !utf8.ValidString(name) }) {
+		return ErrEncoding
+	}
+	rows := &gatherer[gridRow]{parse: h.records, visit: visit}
+	for i := 0; ; i++ {
+		row, err := next()
+		if err != nil {
+			return rows.end(err)
+		}
+		size := 0
+		for _, cell := range row.cells {
+			size += len(cell)
+		}
+		// A header comes again where files have been joined.
+		if i >= h.above && (h.above == 0 || !slices.Equal(row.cells, h.names)) && !rows.add(row, size+16*len(h.names)) {
+			return nil
+		}
+	}
+}
+
+// records takes cells that are missing at the end of a row to be empty.
+func (h heading) records(rows []gridRow) []Record {
+	records, width := make([]Record, len(rows)), len(h.names)
+	values := make([]any, len(rows)*width)
+	for i, row := range rows {
+		r := Record{Line: row.line, Names: h.names, Values: values[i*width : (i+1)*width], Problem: row.problem}
+		if len(row.cells) > width && anyText(row.cells[width:]) {
+			r.Problem = fmt.Errorf("it has %d cells and the header %d: a cell that holds the delimiter needs quotes", len(row.cells), width)
+		}
+		for j, cell := range row.cells[:min(width, len(row.cells))] {
+			if !utf8.ValidString(cell) {
+				r.Problem = ErrEncoding
+			}
+			if cell = strings.TrimSpace(cell); cell != "" {
+				r.Values[j] = cell
+			}
+		}
+		records[i] = r
+	}
+	return records
+}
+
+func anyText(cells []string) bool {
+	return slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
+}
