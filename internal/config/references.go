@@ -64,7 +64,7 @@ func (d *decoder) addInput(v cty.Value, at place) bool {
 	if from.Schema == nil {
 		return false
 	}
-	missing := slices.DeleteFunc(slices.Clone(d.block.Kind.Needs), func(c string) bool { return from.Schema.Index(c) >= 0 })
+	missing := slices.DeleteFunc(slices.Clone(d.block.Kind.Needs), func(c string) bool { return from.mayHave(c) })
 	if len(missing) > 0 && !from.Open {
 		d.invalid(at, "Wrong kind of input", "%s reads %s, which %s does not have.%s",
 			d.block.Kind.Name, strings.Join(missing, " and "), from.Address(), d.whoAdds(missing[len(missing)-1]))
@@ -73,6 +73,17 @@ func (d *decoder) addInput(v cty.Value, at place) bool {
 	d.block.Inputs = append(d.block.Inputs, from)
 	d.columns, d.block.Open = d.columns.With(from.Schema), d.block.Open || from.Open
 	return true
+}
+
+// mayHave also counts the columns that a source's data may bring.
+func (b *Block) mayHave(column string) bool {
+	if b.Schema.Index(column) >= 0 {
+		return true
+	}
+	if carrier, ok := b.Value.(stage.Carrier); ok {
+		return b.Kind.MayAdd.Index(column) >= 0 && carrier.MayCarry(column)
+	}
+	return slices.ContainsFunc(b.Inputs, func(input *Block) bool { return input.mayHave(column) })
 }
 
 // whoAdds returns a sentence that names the kind of stage that a column comes from.
