@@ -1,5 +1,6 @@
 // The frame of both pages: tabs, addresses, keys, and following a run.
 
+const page = JSON.parse(document.getElementById('data').textContent);
 const POLL_MS = 2000;
 const frame = {};
 let view = {}, visits = 0;

@@ -1,6 +1,5 @@
 // Where the pages get their data: from the file itself, or from pf review.
 
-const page = JSON.parse(document.getElementById('data').textContent);
 const PAGE_ROWS = 50;
 
 async function ask(route, parameters = {}, body) {
