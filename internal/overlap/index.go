@@ -10,8 +10,8 @@ import (
 // Seen are the columns that say whether a model was trained on a row. They are
 // null for a model whose training is not known.
 type Seen struct {
-	Item  *bool `json:"overlap"`       // the same question, options and images
-	Image *bool `json:"image_overlap"` // one of its images, under any question
+	Overlap      *bool `json:"overlap"`       // the same question, options and images
+	ImageOverlap *bool `json:"image_overlap"` // one of its images, under any question
 }
 
 // Index searches a model's training. Two questions that resemble each other must

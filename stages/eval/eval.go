@@ -117,6 +117,16 @@ func (s *Stage) Concurrency() int {
 
 // Row scores one response. It never drops a row, which would flatter the model.
 func (s *Stage) Row(ctx context.Context, a Answered) (Scored, error) {
+	out := s.byRule(a)
+	if s.Judge == nil {
+		return out, nil
+	}
+	err := s.judge(ctx, a, &out)
+	return out, err
+}
+
+// byRule gives the scores that need no model.
+func (s *Stage) byRule(a Answered) Scored {
 	scorer := reasoning.NewScorer(a.Item, a.Graph)
 	out := Scored{Scores: scorer.Score(a.Response, reasoning.Weights(s.Rewards)), ScoredBy: byOption, TaggedSteps: scorer.TaggedSteps(a.Response)}
 	if a.Kind == reasoning.Open {
@@ -126,11 +136,7 @@ func (s *Stage) Row(ctx context.Context, a Answered) (Scored, error) {
 	if a.Kind == reasoning.Report {
 		out.RougeL = new(textscore.RougeL(textscore.Tokenize(out.Prediction), textscore.Tokenize(a.Answer)))
 	}
-	if s.Judge == nil {
-		return out, nil
-	}
-	err := s.judge(ctx, a, &out)
-	return out, err
+	return out
 }
 
 // setAccuracy replaces a row's accuracy, in its reward too.

@@ -102,10 +102,10 @@ func (z *summarizer) overlaps(whole group) (all []scorecard.Overlap) {
 			continue
 		}
 		o := scorecard.Overlap{Model: model, Benchmark: whole.Benchmark, Rows: len(entries)}
-		if !slices.ContainsFunc(entries, func(e *entry) bool { return e.seen.Item == nil }) {
-			o.Items = new(count(entries, func(e *entry) bool { return *e.seen.Item }))
-			o.Images = new(count(entries, func(e *entry) bool { return orZero(e.seen.Image) }))
-			if unseen := slices.DeleteFunc(entries, func(e *entry) bool { return *e.seen.Item }); len(unseen) > 0 {
+		if !slices.ContainsFunc(entries, func(e *entry) bool { return e.seen.Overlap == nil }) {
+			o.Items = new(count(entries, func(e *entry) bool { return *e.seen.Overlap }))
+			o.Images = new(count(entries, func(e *entry) bool { return orZero(e.seen.ImageOverlap) }))
+			if unseen := slices.DeleteFunc(entries, func(e *entry) bool { return *e.seen.Overlap }); len(unseen) > 0 {
 				found := z.measure(group{entries: unseen, only: func(m metric) bool { return m.Name == "accuracy" }})
 				o.Unseen = new(found.results[0].Metrics["accuracy"])
 			}
