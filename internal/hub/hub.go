@@ -10,11 +10,15 @@ import (
 	"regexp"
 	"strings"
 
+	"pathfinder/internal/overlap"
 	"pathfinder/internal/safetensors"
 	"pathfinder/internal/tokenizer"
 )
 
 const configName = "config.json"
+
+// PromptName holds, in the folder of a model that pf trained, the template that it was trained with.
+const PromptName = "prompt.txt"
 
 // Snapshot is a model's files at one commit.
 type Snapshot struct {
@@ -26,7 +30,7 @@ type Snapshot struct {
 type Progress = func(file string, done, total int64)
 
 // Model returns the folder of the model "org/name" or "org/name@revision", first
-// downloading what a text model needs and the cache lacks. A cached model costs
+// downloading what a model needs and the cache lacks. A cached model costs
 // one request, or none if the revision is a commit, and is used as it is when the
 // Hub cannot be asked. progress may be nil.
 func Model(ctx context.Context, id string, progress Progress) (Snapshot, error) {
@@ -147,7 +151,7 @@ func (r *repo) usable(commit string) bool {
 	return r.visitFiles(commit, func(file string) (bool, error) { return r.cache.has(commit, file), nil }) == nil
 }
 
-// visitFiles calls get for each file of a text model, the weights last, and fails
+// visitFiles calls get for each file of a model, the weights last, and fails
 // if one that is required is not found.
 func (r *repo) visitFiles(commit string, get func(file string) (found bool, err error)) error {
 	require := func(files ...string) error {
@@ -161,7 +165,7 @@ func (r *repo) visitFiles(commit string, get func(file string) (found bool, err 
 	if err := require(configName, tokenizer.SpecName); err != nil {
 		return err
 	}
-	for _, file := range tokenizer.Files {
+	for _, file := range append([]string{PromptName, overlap.File}, tokenizer.Files...) {
 		if _, err := get(file); err != nil {
 			return err
 		}

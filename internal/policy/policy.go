@@ -25,9 +25,6 @@ import (
 	"pathfinder/reasoning"
 )
 
-// promptFile holds, in a saved model's folder, the template that it was trained with.
-const promptFile = "prompt.txt"
-
 // Policy is a stage's model. Stages embed it, and so are a [stage.Preparer] and a [stage.Opener].
 type Policy struct {
 	Model     stage.Model `pf:"model,required" doc:"A Hub id, a folder, or an sft or grpo stage."`
@@ -160,13 +157,13 @@ func (p *Policy) download(ctx context.Context) (dir string, err error) {
 }
 
 func (p *Policy) readPrompt(dir string) error {
-	trained, err := os.ReadFile(filepath.Join(dir, promptFile))
+	trained, err := os.ReadFile(filepath.Join(dir, hub.PromptName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	p.template = cmp.Or(p.Template, string(trained), reasoning.DefaultPrompt)
 	if p.prompt, err = reasoning.ParsePrompt(p.template); err != nil {
-		return fmt.Errorf("%s: %w", filepath.Join(dir, promptFile), err)
+		return fmt.Errorf("%s: %w", filepath.Join(dir, hub.PromptName), err)
 	}
 	return nil
 }
@@ -195,7 +192,7 @@ func (p *Policy) Save(m *model.Model, dir string) error {
 			}
 		}
 	}
-	return os.WriteFile(filepath.Join(dir, promptFile), []byte(p.template), 0o666)
+	return os.WriteFile(filepath.Join(dir, hub.PromptName), []byte(p.template), 0o666)
 }
 
 // Prompt is an item as the model sees it.
