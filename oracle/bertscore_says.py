@@ -1,0 +1,32 @@
+"""Prints bert-score's F1 for pairs of texts, and how long scoring took, as JSON.
+
+Usage: bertscore_says.py MODEL LAYERS, with a list of {"candidate", "reference"} on standard input.
+"""
+
+import json
+import sys
+import time
+
+from bert_score import BERTScorer  # type: ignore[import-untyped]
+from transformers import AutoTokenizer
+
+
+def load(model: str, layers: int, prefix_space: bool) -> BERTScorer:
+    scorer = BERTScorer(model_type=model, num_layers=layers, device="cpu")
+    if prefix_space:
+        # bert-score asks for the space in each call of encode, where transformers 5 ignores it.
+        scorer._tokenizer = AutoTokenizer.from_pretrained(model, add_prefix_space=True)
+    return scorer
+
+
+def f1(scorer: BERTScorer, pairs: list[dict[str, str]]) -> list[float]:
+    return scorer.score([p["candidate"] for p in pairs], [p["reference"] for p in pairs])[2].tolist()
+
+
+if __name__ == "__main__":
+    given = json.load(sys.stdin)
+    loaded = load(sys.argv[1], int(sys.argv[2]), prefix_space=True)
+    f1(loaded, [{"candidate": "warm", "reference": "up"}])
+    start = time.perf_counter()
+    scores = f1(loaded, given)
+    json.dump({"scores": scores, "seconds": time.perf_counter() - start}, sys.stdout)
