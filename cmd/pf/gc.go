@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"pathfinder/internal/executor/slurm"
 	"pathfinder/internal/runner"
 	"pathfinder/internal/runner/store"
 )
@@ -26,7 +27,7 @@ func gcCommand() *cobra.Command {
 			if dir == "" {
 				return usageError{errors.New("--store must name a folder")}
 			}
-			swept, err := runner.Collect(dir, sweep)
+			swept, err := runner.Collect(command.Context(), dir, new(slurm.Queue), sweep)
 			if err == nil {
 				printSwept(command.OutOrStdout(), swept, sweep)
 			}

@@ -52,7 +52,7 @@ func mainOrDie() {
 func watch(k *stage.Kind, tell func(event string)) {
 	plain := *k
 	k.Read = func(ctx context.Context, block any, limit int, to stage.ShardSink) error {
-		return plain.Read(ctx, block, limit, func(rows dataset.Batch, drops []dataset.Drop) error {
+		return plain.Read(ctx, block, limit, func(rows func() dataset.Batch, drops []dataset.Drop) error {
 			tell("commit")
 			return to(rows, drops)
 		})

@@ -39,7 +39,7 @@ func execute() int {
 	}
 	root.SetVersionTemplate("pf {{.Version}}\n")
 	root.AddCommand(runCommand(), planCommand(), validateCommand(), fmtCommand(), graphCommand(),
-		showCommand(), askCommand(), scoreCommand(), reportCommand(), reviewCommand(), gcCommand(), versionCommand())
+		showCommand(), askCommand(), scoreCommand(), reportCommand(), reviewCommand(), gcCommand(), taskCommand(), versionCommand())
 
 	command, err := root.ExecuteC()
 	if err == nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"pathfinder/internal/config"
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/executor/slurm"
 	"pathfinder/internal/runner"
 )
 
@@ -39,6 +41,9 @@ func runCommand() *cobra.Command {
 		Example: "  pf run pipelines/full.hcl\n" +
 			"  pf run pipelines/full.hcl --var train=questions.csv --limit 64 --target unfold.train",
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := slurm.Check(); f.executor == "slurm" && err != nil { // before a teacher is paid
+				return f.print(command, runner.Report{}, reportObject(nil, err), err)
+			}
 			report, err := drive(command, &f, args[0], runner.Run, runner.Report.After)
 			return f.conclude(command, args[0], report, err)
 		},
@@ -73,7 +78,7 @@ func (f *runFlags) addTo(command *cobra.Command) *cobra.Command {
 	flags.BoolVar(&f.options.Refresh, "refresh", false, "buy the replies of the forced stages again")
 	flags.IntVar(&f.options.Limit, "limit", 0, "try the first `N` rows of each source; results go to "+runner.TrialDir+"/ under --out")
 	flags.StringVar(&f.options.Out, "out", "out", "the `folder` that shows the results")
-	flags.StringVar(&f.executor, "executor", "local", "where compute runs: local")
+	flags.StringVar(&f.executor, "executor", "local", "where sft, grpo, predict and exec run: local or slurm")
 	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
 	return command
 }
@@ -130,7 +135,7 @@ func interruptible(command *cobra.Command) (_ context.Context, stop func()) {
 func (f *runFlags) resolve(command *cobra.Command, path string) (config.Pipeline, runner.Options, error) {
 	options := f.options
 	options.Log = command.ErrOrStderr()
-	if err := f.check(command); err != nil {
+	if err := cmp.Or(f.check(command), setQueues(&options, f.executor)); err != nil {
 		return nil, options, err
 	}
 	whole, pipeline, err := f.load(path)
@@ -156,8 +161,6 @@ func (f *runFlags) check(command *cobra.Command) error {
 	switch {
 	case f.options.Out == "" || f.options.Store == "":
 		return usageError{errors.New("--out and --store must name a folder")}
-	case f.executor != "local":
-		return usageError{fmt.Errorf("there is no executor %q; the only one is local", f.executor)}
 	case f.options.Refresh && len(f.force) == 0:
 		return usageError{errors.New("--refresh buys replies again only for the stages named with --force, and none is")}
 	}

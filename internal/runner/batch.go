@@ -2,12 +2,18 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
+	"math"
 	"slices"
 
 	"pathfinder/internal/config"
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/executor"
 	"pathfinder/internal/stage"
 )
+
+// shardsPerStart is the least that a card loads a model for while input is still coming.
+const shardsPerStart = 8
 
 // batcher runs a Batcher or a Piper. Each shard is an action, but those that are
 // missing are computed in waves, so that one start of a model serves many.
@@ -31,7 +37,7 @@ func (j *job) batch(ctx context.Context) error {
 		if s := b.lookUp(input); s.output == nil {
 			missing = append(missing, s)
 		}
-		if j.isWave(len(missing)) {
+		if len(missing) > 0 && len(missing) >= j.wave() {
 			if err := b.compute(ctx, missing); err != nil {
 				return err
 			}
@@ -68,24 +74,36 @@ func (b *batcher) lookUp(input part) *slot {
 	return s
 }
 
-// isWave reports whether so many shards are worth starting on before the rest are seen.
-func (j *job) isWave(shards int) bool {
-	if _, ok := j.Value.(stage.Piper); ok {
-		return shards == maxPipedShards
+// wave is how many missing shards are worth starting on before the rest are seen.
+func (j *job) wave() int {
+	_, pipes := j.Value.(stage.Piper)
+	switch queue := j.workQueue(); {
+	case j.executor.Inherited(j.dir()), queue != nil && (queue == j.Cluster || j.hasWholeInput()):
+		return math.MaxInt
+	case queue != nil:
+		return shardsPerStart * queue.Grant(j.Resources).MaxTasks
+	case pipes:
+		return maxPipedShards
+	default:
+		return 1
 	}
-	return shards == 1
 }
 
+func (j *job) hasWholeInput() bool {
+	return !slices.ContainsFunc(j.Inputs, func(b *config.Block) bool { _, final := j.jobs[b].feed.size(); return !final })
+}
+
+// compute fills slots, through jobs if there are any, and else in this process.
 func (b *batcher) compute(ctx context.Context, slots []*slot) error {
 	if len(slots) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	commit := func(i int, output part) error {
-		if err := b.record(slots[i].key, output); err != nil {
+	if b.workQueue() != nil || b.executor.Inherited(b.dir()) {
+		if err := b.delegate(ctx, b.errandFor(slots)); err != nil {
 			return err
 		}
-		slots[i].output = &output
-		b.release()
+	}
+	if slots = slices.DeleteFunc(slots, func(s *slot) bool { return s.output != nil }); len(slots) == 0 {
 		return nil
 	}
 	inputs := make([]part, len(slots))
@@ -97,7 +115,46 @@ func (b *batcher) compute(ctx context.Context, slots []*slot) error {
 	}
 	defer b.counter.Work()()
 	b.pause() // from here the clock runs only while a shard is in hand
-	return b.computeShards(ctx, inputs, b.counter.Advance, commit)
+	return b.computeShards(ctx, inputs, b.counter.Advance, func(i int, output part) error { return b.commit(output, slots[i]) })
+}
+
+func (b *batcher) errandFor(slots []*slot) errand {
+	e := errand{begin: func() error { return nil }}
+	byKey := map[string][]*slot{} // two inputs may have a shard in common
+	for _, s := range slots {
+		key := s.key.String()
+		if byKey[key] == nil {
+			e.pieces, e.inputs = append(e.pieces, newPiece(s.key, s.input.Rows, s.input)), append(e.inputs, s.input)
+		}
+		byKey[key] = append(byKey[key], s)
+	}
+	e.accept = func(key string, data json.RawMessage) (bool, error) {
+		var output part
+		if err := json.Unmarshal(data, &output); err != nil || !b.intact(output) {
+			return false, err
+		}
+		return true, b.commit(output, byKey[key]...)
+	}
+	counted := 0
+	e.count = func(p executor.Progress) {
+		if p.Done != counted {
+			b.counter.Advance(p.Done - counted)
+			counted = p.Done
+		}
+	}
+	return e
+}
+
+// commit fills slots that have one key.
+func (b *batcher) commit(output part, slots ...*slot) error {
+	if err := b.record(slots[0].key, output); err != nil {
+		return err
+	}
+	for _, s := range slots {
+		s.output = &output
+	}
+	b.release()
+	return nil
 }
 
 // release passes on the shards that are ready, unless their columns are yet to be settled.

@@ -15,7 +15,7 @@ import (
 
 func (w *world) collect(options store.Sweep) store.Swept {
 	w.Helper()
-	swept, err := runner.Collect(w.path(".pf"), options)
+	swept, err := runner.Collect(w.Context(), w.path(".pf"), nil, options)
 	w.check(err)
 	return swept
 }

@@ -29,11 +29,12 @@ type job struct {
 
 	outdated bool // a file that a source consulted, such as an image, has changed
 
-	preparing, opening sync.Once
-	prepareErr         error
-	openErr            error
-	key                map[string]string // all that decides the output, rows aside
-	cleanups           []func() error    // what close must undo, last first
+	preparing, opening, showing sync.Once
+	prepareErr                  error
+	openErr                     error
+	key                         map[string]string // all that decides the output, rows aside
+	facts                       stage.Facts
+	cleanups                    []func() error // what close must undo, last first
 
 	feed    feed // the shards so far, if the stage makes rows
 	counter *progress.Counter
@@ -104,7 +105,7 @@ func (j *job) halt(err error) {
 // attach returns the context in which the block does its work.
 func (j *job) attach(ctx context.Context) context.Context {
 	mode := stage.Mode{Stage: j.Address(), Planning: j.planning, Refresh: j.Refresh && j.forced}
-	return mode.Attach(j.meter.Attach(ctx))
+	return mode.Attach(j.meter.Attach(j.site(ctx)))
 }
 
 func (j *job) execute(ctx context.Context) {
@@ -114,6 +115,7 @@ func (j *job) execute(ctx context.Context) {
 	j.announceColumns()
 	j.feed.close()
 	if err == nil && !j.planning {
+		j.executor.Supersede(j.dir(), j.candidateQueue(), j.env().Logf)
 		err = j.publish()
 	}
 	if !errors.Is(err, errUpstream) && !errors.Is(err, errUnfinished) && !errors.Is(err, errUnknown) {
@@ -198,16 +200,15 @@ func (j *job) acquire(ctx context.Context) error {
 		})
 	}
 	if j.Kind.Role == stage.Trains {
-		j.training <- struct{}{}
-		j.undo(func() { <-j.training })
+		j.lingering.RLock()
+		j.undo(j.lingering.RUnlock)
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if j.Kind.Role != stage.Serves {
-		j.worked.Store(true)
 		j.pause = j.counter.Work()
-		j.undo(j.display.Show(j.Address(), j.counter))
+		j.showWork()
 	}
 	for _, s := range j.Services {
 		if err := j.jobs[s.Block].open(ctx); err != nil {

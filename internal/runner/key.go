@@ -68,6 +68,7 @@ func (j *job) makeKey(ctx context.Context) error {
 	}
 	if preparer, ok := j.Value.(stage.Preparer); ok {
 		facts, err := preparer.Prepare(ctx, j.env())
+		j.facts = facts
 		include("fact", facts)
 		if err == nil && j.Kind.Role == stage.Reads {
 			j.Schema = j.Kind.ColumnsOf(j.Value)

@@ -12,11 +12,13 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sourcegraph/conc"
 
 	"pathfinder/internal/config"
+	"pathfinder/internal/executor"
 	"pathfinder/internal/runner/progress"
 	"pathfinder/internal/runner/store"
 	"pathfinder/internal/stage"
@@ -41,6 +43,11 @@ type Options struct {
 	Declared   []string        // as in [stage.Env]
 	Keys       []string        // see [KeyVariables]
 	Log        io.Writer
+
+	// Queue returns where compute-heavy work goes, or nil for this process. Cluster is
+	// where an earlier run may have left jobs, whether or not this one uses it.
+	Queue   func() executor.Queue
+	Cluster executor.Queue
 }
 
 // run is what the jobs of one run share.
@@ -50,18 +57,21 @@ type run struct {
 	pipeline         config.Pipeline
 	stages, services []*job
 
-	store    *store.Store
-	display  *progress.Display
-	recent   recentBatches
-	heavy    chan struct{}           // holds a token while a compute-heavy stage is open
-	training chan struct{}           // and this one, while that stage is a trainer
-	stop     context.CancelCauseFunc // ends the whole run
+	store     *store.Store
+	display   *progress.Display
+	recent    recentBatches
+	heavy     chan struct{} // holds a token while a compute-heavy stage is open
+	lingering sync.RWMutex  // read-locked by what an interrupted run must wait for
+	trainings sync.Map      // see [run.alone]
+	executor  *executor.Executor
+	stop      context.CancelCauseFunc // ends the whole run
 }
 
 // Run runs a pipeline. Its report lists every stage, also when it fails.
 //
-// Once ctx is done it waits for a trainer to save a checkpoint, but not for long
-// for any other stage: the caller should then exit, which is safe at any point.
+// Once ctx is done it waits for a trainer to save a checkpoint and for jobs to be
+// cancelled, but not for long for any other stage:
+// the caller should then exit, which is safe at any point.
 func Run(ctx context.Context, pipeline config.Pipeline, options Options) (Report, error) {
 	r := newRun(pipeline, options)
 	err := r.execute(ctx)
@@ -73,7 +83,7 @@ func Run(ctx context.Context, pipeline config.Pipeline, options Options) (Report
 }
 
 func newRun(pipeline config.Pipeline, options Options) *run {
-	r := &run{Options: options, pipeline: pipeline, heavy: make(chan struct{}, 1), training: make(chan struct{}, 1)}
+	r := &run{Options: options, pipeline: pipeline, heavy: make(chan struct{}, 1)}
 	if r.Limit > 0 {
 		r.Out = filepath.Join(r.Out, TrialDir)
 	}
@@ -97,6 +107,10 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if r.store, err = store.Open(r.Store); err != nil {
 		return err
 	}
+	if r.executor, err = executor.Open(r.store.Dir, r.Cluster); err != nil {
+		return errors.Join(err, r.store.Close())
+	}
+	defer r.executor.Close()
 	if r.planning {
 		r.store.Rehearse()
 	}
@@ -107,8 +121,8 @@ func (r *run) execute(ctx context.Context) (err error) {
 		return err
 	case <-ctx.Done():
 	}
-	r.training <- struct{}{}
-	<-r.training // no trainer opens once ctx is done
+	r.lingering.Lock()
+	r.lingering.Unlock() //nolint:staticcheck // no trainer opens, and no job is submitted, once ctx is done
 	select {
 	case err := <-ended:
 		return err

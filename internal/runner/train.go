@@ -3,13 +3,18 @@ package runner
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"pathfinder/internal/dataset"
-	"pathfinder/internal/runner/progress"
+	"pathfinder/internal/executor"
 	"pathfinder/internal/stage"
 )
 
@@ -43,30 +48,73 @@ func (j *job) train(ctx context.Context) error {
 		}
 	}
 
+	key := j.action("train", digest)
+	defer j.alone(key)()
 	var model trained
-	if key := j.action("train", digest); !j.recall(key, &model) || !j.store.HasModel(model.Files) || !j.intact(model.Part) {
-		if err := j.open(ctx); err != nil {
+	if !j.recall(key, &model) || !j.hasModel(model) {
+		var err error
+		if model, err = j.retrain(ctx, key, parts, collect); err != nil {
 			return err
 		}
-		set, err := collect()
-		if err != nil {
-			return err
-		}
-		keep, err := j.store.Training(key, j.forced)
-		if err != nil {
-			return err
-		}
-		j.kept.Store(key.String())
-		if model, err = j.fit(ctx, set, total(parts).Rows, keep); err != nil {
-			return err
-		}
-		if err := j.record(key, model); err != nil {
-			return err
-		}
-		_ = os.RemoveAll(keep) // the model is safe, and this only takes room
 	}
 	j.result = result{Parts: []part{model.Part}, Model: model.Files, hash: modelHash(model.Files)}
 	return nil
+}
+
+func (j *job) hasModel(m trained) bool { return j.store.HasModel(m.Files) && j.intact(m.Part) }
+
+// retrain has a job make the model, or else makes it here, and records it.
+func (j *job) retrain(ctx context.Context, key dataset.Digest, parts []part, collect func() (stage.TrainingSet, error)) (model trained, _ error) {
+	if j.planning {
+		return model, j.open(ctx)
+	}
+	j.kept.Store(key.String())
+	keep := j.store.Training(key.String())
+	begin := func() error {
+		if j.forced {
+			return os.RemoveAll(keep)
+		}
+		return nil
+	}
+	commit := func(made trained) error {
+		if err := j.record(key, made); err != nil {
+			return err
+		}
+		model = made
+		_ = os.RemoveAll(keep) // the model is safe, and this only takes room
+		return nil
+	}
+	err := j.delegate(ctx, errand{
+		pieces: []executor.Piece{newPiece(key, 0, parts...)}, inputs: parts, begin: begin,
+		accept: func(_ string, output json.RawMessage) (bool, error) {
+			var made trained
+			if err := json.Unmarshal(output, &made); err != nil || !j.hasModel(made) {
+				return false, err
+			}
+			return true, commit(made)
+		},
+		count: func(p executor.Progress) {
+			if p.Total > 0 {
+				j.counter.Set(p.Done, p.Total, p.Status)
+			}
+		},
+	})
+	if err != nil || model.Files != nil {
+		return model, err
+	}
+
+	if err := j.open(ctx); err != nil {
+		return model, err
+	}
+	set, err := collect()
+	if err = cmp.Or(err, begin()); err != nil {
+		return model, err
+	}
+	made, err := j.fit(ctx, set, total(parts).Rows, key.String(), j.counter.Set)
+	if err != nil {
+		return model, err
+	}
+	return made, commit(made)
 }
 
 func (j *job) collect(ctx context.Context, parts []part) (stage.TrainingSet, error) {
@@ -83,13 +131,24 @@ func (j *job) collect(ctx context.Context, parts []part) (stage.TrainingSet, err
 	return set, nil
 }
 
-func (j *job) fit(ctx context.Context, set stage.TrainingSet, rows int, keep string) (model trained, err error) {
+// fit is the work of an open Trainer, in whichever process it runs.
+func (j *job) fit(ctx context.Context, set stage.TrainingSet, rows int, key string, step func(done, total int, status string)) (model trained, err error) {
+	keep := j.store.Training(key)
+	if err := os.MkdirAll(keep, 0o777); err != nil {
+		return model, err
+	}
+	// A process that outlived its run may be saving its last checkpoint.
+	lock := flock.New(filepath.Join(keep, "lock"), flock.SetPermissions(0o666))
+	if _, err := lock.TryLockContext(ctx, time.Second); err != nil {
+		return model, err
+	}
+	defer lock.Close()
 	dir, err := j.store.Scratch()
 	if err != nil {
 		return model, err
 	}
 	defer os.RemoveAll(dir)
-	report := &reporter{counter: j.counter, keep: keep}
+	report := &reporter{step: step, keep: keep}
 	if err := set.Train(ctx, dir, report); err != nil {
 		return model, err
 	}
@@ -105,13 +164,13 @@ func (j *job) fit(ctx context.Context, set stage.TrainingSet, rows int, keep str
 }
 
 type reporter struct {
-	counter *progress.Counter
-	keep    string
-	mu      sync.Mutex // guards drops
-	drops   []dataset.Drop
+	step  func(done, total int, status string)
+	keep  string
+	mu    sync.Mutex // guards drops
+	drops []dataset.Drop
 }
 
-func (r *reporter) Step(done, total int, status string) { r.counter.Set(done, total, status) }
+func (r *reporter) Step(done, total int, status string) { r.step(done, total, status) }
 
 func (r *reporter) Keep() string { return r.keep }
 

@@ -1,6 +1,7 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -56,6 +57,9 @@ func (c *Counter) Skip(n int) {
 // Expect sets the total; 0 means unknown.
 func (c *Counter) Expect(total int) { c.update(func(r *reading) { r.total = total }) }
 
+// Await names what is waited for while the clock stands still; at first it is "input".
+func (c *Counter) Await(what string) { c.update(func(r *reading) { r.awaited = what }) }
+
 // Restart begins another count, while the clock goes on.
 func (c *Counter) Restart(unit string, total int) {
 	c.update(func(r *reading) { *r, c.setup = reading{unit: unit, total: total, spells: r.spells}, c.clock() })
@@ -90,10 +94,10 @@ func (c *Counter) read() reading {
 }
 
 type reading struct {
-	unit, status         string
-	done, skipped, total int
-	spells               int           // of work, under way
-	spent                time.Duration // until the last advance, so the rate holds still in a slow step
+	unit, status, awaited string
+	done, skipped, total  int
+	spells                int           // of work, under way
+	spent                 time.Duration // until the last advance, so the rate holds still in a slow step
 }
 
 func (r reading) String() string {
@@ -104,7 +108,7 @@ func (r reading) String() string {
 		parts[0] = "starting"
 	}
 	if r.spells == 0 {
-		return parts[0] + ", waiting for input"
+		return parts[0] + ", waiting for " + cmp.Or(r.awaited, "input")
 	}
 	if worked := r.done - r.skipped; worked > 0 && r.spent > 0 {
 		each := r.spent.Seconds() / float64(worked)

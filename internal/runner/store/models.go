@@ -21,17 +21,8 @@ func (s *Store) Scratch() (string, error) {
 	return dir, os.Chmod(dir, 0o755)
 }
 
-// Training returns the folder that an unfinished training keeps between runs,
-// emptied first if fresh.
-func (s *Store) Training(key dataset.Digest, fresh bool) (string, error) {
-	dir := filepath.Join(s.Dir, "training", key.String())
-	if fresh {
-		if err := os.RemoveAll(dir); err != nil {
-			return "", err
-		}
-	}
-	return dir, os.MkdirAll(dir, 0o777)
-}
+// Training returns the folder that an unfinished training keeps between runs.
+func (s *Store) Training(key string) string { return filepath.Join(s.Dir, "training", key) }
 
 // ModelDir is where the model that consists of these files lies.
 func (s *Store) ModelDir(files []dataset.File) string {

@@ -10,6 +10,7 @@
 //	states/…        how the work on each folder stands, for readers without the lock
 //	efforts/…       the time and money that each result took
 //	training/…/     the checkpoints of unfinished trainings, by key
+//	jobs/           the work of other processes; see package executor
 //	hashes.json     file hashes, remembered by size, time and inode
 //	tmp/            work in progress; emptied at the next run
 //
@@ -43,6 +44,7 @@ type Store struct {
 	Dir  string
 	lock *flock.Flock
 
+	ownTmp     string // a task's
 	rehearsing bool
 	scratch    sync.Map // the hashes of a rehearsal's objects
 }
@@ -118,7 +120,7 @@ func (s *Store) Close() error {
 	return errors.Join(os.RemoveAll(s.tmp()), s.lock.Unlock())
 }
 
-func (s *Store) tmp() string { return filepath.Join(s.Dir, "tmp") }
+func (s *Store) tmp() string { return cmp.Or(s.ownTmp, filepath.Join(s.Dir, "tmp")) }
 
 // Path is where the object with a hash lies.
 func (s *Store) Path(hash string) string {

@@ -17,6 +17,8 @@ type Sweep struct {
 	Models      bool // trained models that are no current result
 	Checkpoints bool // of unfinished trainings
 	Unshown     bool // a result whose folder is gone is no longer current
+
+	Spare []json.RawMessage // outputs that jobs have made, and no run has recorded yet
 }
 
 // Swept is what a sweep found.
@@ -54,6 +56,9 @@ func (s *Store) Sweep(options Sweep, modelOf func(record []byte) string) (swept 
 	err = w.each("actions/*/*", func(path string) error { return w.markAction(path, modelOf) })
 	if err != nil {
 		return swept, err
+	}
+	for _, output := range options.Spare {
+		w.mark(append(hashPattern.FindAllString(string(output), -1), filepath.Base(modelOf(output))))
 	}
 	models, checkpoints := &swept.SparedModels, &swept.SparedCheckpoints
 	if options.Models {

@@ -1,0 +1,106 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"pathfinder/internal/executor"
+)
+
+// script is the same for every job. Paths reach it as arguments, so none is ever read
+// as shell. It waits for a program that was only just written, and then becomes it, so
+// that signals need no passing on.
+const script = `#!/bin/sh
+tries=90
+while [ ! -x "$1" ] && [ $((tries -= 1)) -gt 0 ]; do sleep 1; done
+exec "$@" "${SLURM_ARRAY_TASK_ID:-0}"
+`
+
+// longestWarning is enough to save the checkpoint of a whole 7B model.
+const longestWarning = 5 * time.Minute
+
+// Submit waits its turn if the user may have no more jobs in the queue, and some of
+// those are this run's.
+func (q *Queue) Submit(ctx context.Context, a executor.Array) (string, error) {
+	for {
+		err := sbatch(a)
+		if err == nil {
+			break
+		}
+		if !strings.Contains(err.Error(), "MaxSubmitJob") || !q.listing.busy(ctx) {
+			return "", err
+		}
+		select {
+		case <-time.After(slowestPoll):
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+	q.listing.hurry(a.Name)
+	receipt, err := os.ReadFile(a.Receipt.Name())
+	lines := strings.Split(strings.TrimSpace(string(receipt)), "\n") // a site's wrapper may speak first
+	id, _, _ := strings.Cut(lines[len(lines)-1], ";")
+	return "job " + id, err
+}
+
+func sbatch(a executor.Array) error {
+	command := exec.Command("sbatch", arguments(a)...)
+	command.Stdin, command.Stdout = strings.NewReader(script), a.Receipt
+	return run(command, a.Environ)
+}
+
+func arguments(a executor.Array) []string {
+	r := a.Resources
+	warning := longestWarning
+	if limit := r.Limit(); limit > 0 {
+		warning = min(warning, limit/10)
+	}
+	args := []string{"--requeue", fmt.Sprintf("--signal=B:USR1@%.0f", warning.Seconds())}
+	option := func(name, value string) {
+		if value != "" {
+			args = append(args, "--"+name+"="+value)
+		}
+	}
+	option("partition", r.Partition)
+	option("account", r.Account)
+	option("time", r.Time)
+	option("mem", r.Memory)
+	if r.CPUs > 0 {
+		option("cpus-per-task", fmt.Sprint(r.CPUs))
+	}
+	gres, extra := resources(a)
+	option("gres", strings.Join(gres, ","))
+	args = append(args, extra...)
+
+	index := "0"
+	if !a.Single {
+		index = "%a"
+		option("array", fmt.Sprintf("0-%d%%%d", a.Tasks-1, min(r.MaxTasks, a.Tasks)))
+	}
+	log := executor.LogName(a.Name, index) // relative, since a % in a path would be a pattern
+	return slices.Concat(args, []string{
+		"--parsable", "--job-name=" + a.Name, "--nodes=1", "--ntasks=1", "--export=ALL",
+		"--chdir=" + a.Logs, "--output=" + log, "--error=" + log, "--open-mode=append", "/dev/stdin",
+	}, a.Command)
+}
+
+// resources joins the GPUs to any --gres among the further arguments, since only one counts.
+func resources(a executor.Array) (gres, extra []string) {
+	r := a.Resources
+	if r.GPUs > 0 {
+		gres = append(gres, fmt.Sprintf("%s:%d", strings.TrimSuffix("gpu:"+r.GPUType, ":"), r.GPUs))
+	}
+	for _, arg := range r.Args {
+		if value, ok := strings.CutPrefix(arg, "--gres="); ok {
+			gres = append(gres, value)
+		} else {
+			extra = append(extra, arg)
+		}
+	}
+	return gres, extra
+}
