@@ -90,17 +90,17 @@ func (p planes) rgb(m matrix) raster {
 	r := newRaster(p.width, p.height, 4)
 	cbs, crs := make([]byte, p.width+1), make([]byte, p.width+1)
 	for y := range p.height {
-		out, cb, cr := r.row(y), p.chroma(cbs, p.cb, y), p.chroma(crs, p.cr, y)
-		for x, luma := range p.y[y*p.yStride:][:p.width] {
-			grey, u, v := (int32(luma)-m.black)*m.y+1<<15, int32(cb[x])-128, int32(cr[x])-128
-			red, green, blue := (grey+m.redCr*v)>>16, (grey+m.greenCb*u+m.greenCr*v)>>16, (grey+m.blueCb*u)>>16
-			if uint32(red|green|blue) > 255 {
-				red, green, blue = int32(clamp(red)), int32(clamp(green)), int32(clamp(blue))
-			}
-			le.PutUint32(out[4*x:], uint32(red|green<<8|blue<<16)|0xff<<24)
-		}
+		convert(r.row(y), p.y[y*p.yStride:][:p.width], p.chroma(cbs, p.cb, y), p.chroma(crs, p.cr, y), &m)
 	}
 	return r
+}
+
+func convertPlain(dst, luma, cb, cr []byte, m *matrix) {
+	for x, y := range luma {
+		grey, u, v := (int32(y)-m.black)*m.y+1<<15, int32(cb[x])-128, int32(cr[x])-128
+		red, green, blue := (grey+m.redCr*v)>>16, (grey+m.greenCb*u+m.greenCr*v)>>16, (grey+m.blueCb*u)>>16
+		*(*[4]byte)(dst[4*x:]) = [4]byte{clamp(red), clamp(green), clamp(blue), 255}
+	}
 }
 
 // chroma returns a full row of a plane. A sample is 3 parts of the nearest stored one and
@@ -113,13 +113,16 @@ func (p planes) chroma(row, plane []byte, y int) []byte {
 	near, far := plane[nearY*p.cStride:], plane[farY*p.cStride:]
 	switch {
 	case p.halfWidth:
-		last := (p.width - 1) / 2
-		this := 3*int(near[0]) + int(far[0])
-		for x, before := 0, this; x <= last; x++ {
-			next := 3*int(near[min(x+1, last)]) + int(far[min(x+1, last)])
-			row[2*x], row[2*x+1] = byte((3*this+before+even)>>4), byte((3*this+next+odd)>>4)
-			before, this = this, next
+		near = near[:(p.width+1)/2]
+		far = far[:len(near)]
+		before := 3*int(near[0]) + int(far[0])
+		row[0] = byte((4*before + even) >> 4)
+		for x := 1; x < len(near); x++ {
+			this := 3*int(near[x]) + int(far[x])
+			le.PutUint16(row[2*x-1:2*x+1], uint16((3*before+this+odd)>>4|(3*this+before+even)>>4<<8))
+			before = this
 		}
+		row[2*len(near)-1] = byte((4*before + odd) >> 4)
 	case p.halfHeight:
 		for x := range p.width {
 			row[x] = byte((3*int(near[x]) + int(far[x]) + 1 + y%2) >> 2)

@@ -193,5 +193,10 @@ func TestVectorLoopsEqualThePlainOnes(t *testing.T) {
 		if blendPlain(want[:n], src, n, weights); !bytes.Equal(got, want) {
 			t.Fatalf("a row is %v, want %v", got, want)
 		}
+		n = min(n, 20)
+		convert(got, src[:n], src[n:], src[2*n:], &videoRange)
+		if convertPlain(want, src[:n], src[n:], src[2*n:], &videoRange); !bytes.Equal(got, want) {
+			t.Fatalf("the colours are %v, want %v", got, want)
+		}
 	})
 }

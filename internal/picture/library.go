@@ -37,6 +37,15 @@ func nameOf(clean []byte) string {
 	return fmt.Sprintf("%x.png", sha256.Sum256(clean))
 }
 
+// NameFor returns the name that [Library.Add] would give, and stores nothing.
+func NameFor(data []byte) (string, error) {
+	clean, err := Clean(data)
+	if err != nil {
+		return "", err
+	}
+	return nameOf(clean), nil
+}
+
 // MediaType is that of the stored file with a name.
 func MediaType(name string) string {
 	if filepath.Ext(name) == ".jpg" {

@@ -19,6 +19,18 @@ func paintBlock(dst []byte, stride int, block *[64]int32) {
 	paintBlockAVX2(&dst[0], stride, block)
 }
 
+func convert(dst, luma, cb, cr []byte, m *matrix) {
+	done := 0
+	if cpu.X86.HasAVX2 && len(luma) >= 8 {
+		done = len(luma) &^ 7
+		convertAVX2(dst[:4*done], luma[:done], cb[:done], cr[:done], m)
+	}
+	convertPlain(dst[4*done:], luma[done:], cb[done:], cr[done:], m)
+}
+
+//go:noescape
+func convertAVX2(dst, luma, cb, cr []byte, m *matrix)
+
 //go:noescape
 func blendAVX2(dst, src []byte, stride int, weights []int32)
 

@@ -1,5 +1,6 @@
-// The plain loops of resize.go and idct.go, on eight 32-bit lanes, with the same results.
+// The plain loops of resize.go, colour.go and idct.go, on eight 32-bit lanes, with the same results.
 
+#include "go_asm.h"
 #include "textflag.h"
 
 #define SPLAT(value, x, y) MOVL $(value), AX; VMOVD AX, x; VPBROADCASTD x, y
@@ -56,6 +57,45 @@ tap:
 	CMPQ    BX, R8
 	LEAQ    32(BX), BX
 	JLT     run
+	VZEROUPPER
+	RET
+
+// LEVEL turns a sum in 16-bit fixed point into a byte.
+#define LEVEL(sum) VPSRAD $16, sum, sum; VPMAXSD Y14, sum, sum; VPMINSD Y15, sum, sum
+
+// func convertAVX2(dst, luma, cb, cr []byte, m *matrix)
+TEXT ·convertAVX2(SB), NOSPLIT, $0-104
+	MOVQ dst_base+0(FP), DI
+	MOVQ luma_base+24(FP), SI
+	MOVQ luma_len+32(FP), CX
+	MOVQ cb_base+48(FP), R8
+	MOVQ cr_base+72(FP), R9
+	MOVQ m+96(FP), BX
+	VPBROADCASTD matrix_black(BX), Y5
+	VPBROADCASTD matrix_y(BX), Y6
+	VPBROADCASTD matrix_redCr(BX), Y7
+	VPBROADCASTD matrix_greenCb(BX), Y8
+	VPBROADCASTD matrix_greenCr(BX), Y9
+	VPBROADCASTD matrix_blueCb(BX), Y10
+	SPLAT(128, X11, Y11)
+	SPLAT(1<<15, X12, Y12)
+	SPLAT(0xff000000, X13, Y13)
+	SPLAT(0, X14, Y14)
+	SPLAT(255, X15, Y15)
+	XORQ BX, BX
+
+pixels:
+	VPMOVZXBD (SI)(BX*1), Y0; VPSUBD Y5, Y0, Y0; VPMULLD Y6, Y0, Y0; VPADDD Y12, Y0, Y0
+	VPMOVZXBD (R8)(BX*1), Y1; VPSUBD Y11, Y1, Y1
+	VPMOVZXBD (R9)(BX*1), Y2; VPSUBD Y11, Y2, Y2
+	VPMULLD Y8, Y1, Y3; VPMULLD Y9, Y2, Y4; VPADDD Y4, Y3, Y3; VPADDD Y0, Y3, Y3; LEVEL(Y3) // green
+	VPMULLD Y7, Y2, Y2; VPADDD Y0, Y2, Y2; LEVEL(Y2)                                        // red
+	VPMULLD Y10, Y1, Y1; VPADDD Y0, Y1, Y1; LEVEL(Y1)                                       // blue
+	VPSLLD $8, Y3, Y3; VPSLLD $16, Y1, Y1; VPOR Y3, Y2, Y2; VPOR Y13, Y1, Y1; VPOR Y1, Y2, Y2
+	VMOVDQU Y2, (DI)(BX*4)
+	ADDQ    $8, BX
+	CMPQ    BX, CX
+	JLT     pixels
 	VZEROUPPER
 	RET
 
