@@ -24,7 +24,7 @@ type row struct {
 	Source      string             `json:"source"`
 	Kind        reasoning.Kind     `json:"kind"`
 	Question    string             `json:"question"`
-	Options     []reasoning.Option `json:"options"`
+	Options     []reasoning.Option `json:"options,omitempty"`
 	Answer      string             `json:"answer"`
 	Description string             `json:"description,omitempty"`
 	Images      []string           `json:"images"`
@@ -57,7 +57,8 @@ func write(dir string, train, test int, seed uint64) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(save(dir, "train", training), save(dir, "test", testing), save(dir, "shuffled", shuffled(testing)))
+	return errors.Join(save(dir, "train", training), save(dir, "test", testing), save(dir, "shuffled", shuffled(testing)),
+		save(dir, "report_train", reports(training[:train/4])), save(dir, "report_test", reports(testing[:test/4])))
 }
 
 var descriptions = []string{

@@ -111,14 +111,15 @@ var (
 var (
 	deniers    = setOf("no not without negative free")
 	denialEnds = setOf("but however although though except in at on within to with from since there which is are")
-	changes    = setOf("change changes changed longer comparison prior")
+	changes    = setOf("change changes changed longer")
 	normals    = setOf("normal clear unremarkable intact")
+	showing    = setOf("shows show demonstrates demonstrate reveals reveal")
 	copulas    = setOf("is are appear appears remain remains")
 	inferences = setOf("consistent compatible suggesting suggests suggestive indicating indicates representing represents reflecting reflects")
 	// hedges mark a sentence that is unsure, or is about the study and not the patient.
-	hedges = setOf("may might could possible possibly probable probably questionable versus cannot if recommend recommended correlate comparison view views obtained")
+	hedges = setOf("may might could possible possibly probable probably questionable versus cannot if recommend recommended correlate comparison compared prior consider view views obtained")
 	// fillers stand beside a finding and are no part of its name.
-	fillers = setOf("evidence signs sign definite visible visualized identified present seen noted again stable unchanged limits grossly otherwise typical findings")
+	fillers = setOf("evidence signs sign definite visible visualized identified present seen noted again stable unchanged limits grossly otherwise typical")
 )
 
 func setOf(words string) map[string]bool {

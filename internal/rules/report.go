@@ -58,6 +58,9 @@ func (s *sentence) finding(clause span) (_ observation, ok bool) {
 		}
 	}
 	about := clause
+	if verb := slices.IndexFunc(s.words[:clause.to], func(w word) bool { return showing[w.lower] }); verb >= clause.from {
+		about.from = verb + 1 // "the spine shows osteophytes"
+	}
 	if inference > clause.from { // "opacity, consistent with pneumonia"
 		about, clause = span{inference + 1, clause.to}, span{clause.from, inference}
 		for clause.len() > 1 && s.words[clause.to-1].class != content {
@@ -80,7 +83,10 @@ func (s *sentence) finding(clause span) (_ observation, ok bool) {
 			return observation{}, false
 		}
 	}
-	return o, len(reasoning.Words(o.text)) > len(reasoning.Words(o.finding)) || inference >= 0
+	if reasoning.Fold(o.text) == reasoning.Fold(o.finding) { // a bare "Mild emphysema." needs a node of its own
+		o.text = "signs of " + o.text
+	}
+	return o, true
 }
 
 func reportHypotheses(report string) (hypotheses []reasoning.Hypothesis) {

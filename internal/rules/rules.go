@@ -1,6 +1,7 @@
 // Package rules is the built-in teacher. It knows no medicine and invents no
 // fact: it finds what an item's own English text says about each option, and
-// its entities are spans of that text, at most with a "no" brought nearer. Its replies face the same checks as a
+// its entities are spans of that text, at most with "no" or
+// "signs of" before them. Its replies face the same checks as a
 // model's.
 package rules
 

@@ -41,7 +41,7 @@ func sight(item reasoning.Item, candidates []reasoning.Candidate) []string {
 	})
 	texts := make([]string, len(candidates))
 	for i, c := range candidates {
-		at := slices.IndexFunc(seen, func(o observation) bool { return o.finding == c.Text })
+		at := slices.IndexFunc(seen, func(o observation) bool { return o.finding == c.Text && o.absent == (c.Verdict == reasoning.Refute) })
 		if at < 0 && c.Verdict == reasoning.Refute {
 			at = slices.IndexFunc(seen, func(o observation) bool {
 				s := newSentence(o.text, "")
@@ -79,12 +79,12 @@ func (s *sentence) denials() (affirmed span, denied []observation) {
 	for rest.to < len(s.words) && !strings.ContainsAny(s.gap(rest.to), ";:") && !denialEnds[s.words[rest.to].lower] {
 		rest.to++
 	}
-	if s.holds(rest, changes) { // "no change in the nodule"
+	if s.holds(rest, changes) || s.holds(rest, hedges) { // "no change in the nodule"
 		return span{0, cue}, nil
 	}
 	var skip []int
 	for i := rest.from; i < rest.to; i++ {
-		if w := s.words[i].lower; fillers[w] || deniers[w] {
+		if w := s.words[i].lower; fillers[w] || deniers[w] || w == "findings" && i+1 < rest.to && s.words[i+1].lower == "of" {
 			skip = append(skip, i)
 		}
 	}

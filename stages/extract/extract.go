@@ -77,7 +77,7 @@ func (s *Stage) open(ctx context.Context, item reasoning.Item) (Out, error) {
 			case err != nil && item.Kind == reasoning.Report:
 				return openReply{}, stage.Filter("nothing to reason from: the rules find nothing that the report plainly affirms or denies")
 			case err != nil:
-				return openReply{}, stage.Reject("the rules find no short answer in this item's long one")
+				return openReply{}, stage.Filter("the rules find no short answer in this item's long one")
 			}
 			return openReply{hypotheses, rules.Extract(item, candidates)}, nil
 		},
