@@ -161,6 +161,7 @@ func check(t *testing.T, responses []published, corrections map[string]string) (
 			t.Logf("%s is left unread", p.name)
 		}
 	}
+	t.Logf("%d of %d state an answer, and %d are unread", stated, len(responses), unread)
 	return stated, unread
 }
 
