@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"pathfinder/internal/bertscore"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/llm"
 	"pathfinder/internal/stage"
@@ -19,7 +20,7 @@ import (
 var Kind = stage.MapperKind(stage.Spec{
 	Name:    "eval",
 	Doc:     "Scores responses, and compares models with intervals, tests and their overlap with training.",
-	Version: 3,
+	Version: 4,
 }, func() stage.Mapper[Answered, Scored] { return New() })
 
 // Stage is an eval's settings.
@@ -34,12 +35,15 @@ type Stage struct {
 	Baseline    string      `pf:"baseline" doc:"The model that the others are compared with. By default, every pair is."`
 	Seed        int         `pf:"seed" min:"0" doc:"Decides the bootstrap's resamples."`
 
+	BERTScore bertscore.Settings `pf:"bertscore" doc:"How reports are scored."`
+
+	reports   *bertscore.Scorer
 	forecasts atomic.Int64
 }
 
 // New returns a block with its defaults.
 func New() *Stage {
-	return &Stage{Rewards: Rewards(reasoning.DefaultWeights), Exploration: true, OpenAnswers: "exact", Seed: 42}
+	return &Stage{Rewards: Rewards(reasoning.DefaultWeights), Exploration: true, OpenAnswers: "exact", Seed: 42, BERTScore: bertscore.Defaults()}
 }
 
 // Rewards are [reasoning.Weights] as settings.
@@ -99,29 +103,39 @@ func (s *Stage) Check() error {
 	return errors.Join(mistakes...)
 }
 
-// Prepare puts the judge's instructions in the cache key.
-func (s *Stage) Prepare(context.Context, stage.Env) (stage.Facts, error) {
-	if s.Judge == nil {
-		return nil, nil
+// Prepare puts BERTScore's model and the judge's instructions in the cache key.
+func (s *Stage) Prepare(ctx context.Context, env stage.Env) (_ stage.Facts, err error) {
+	facts := stage.Facts{}
+	if s.Judge != nil {
+		facts["prompts"] = dataset.Hash([]string{stepsInstructions, answerInstructions}).String()
 	}
-	return stage.Facts{"prompts": dataset.Hash([]string{stepsInstructions, answerInstructions}).String()}, nil
+	s.reports, err = s.BERTScore.Prepare(ctx, env, facts)
+	return facts, err
 }
 
-// Concurrency implements [stage.Mapper].
+// Open leaves BERTScore's model to the first report, since most inputs have none.
+func (s *Stage) Open(context.Context) error { return nil }
+
+// Close implements [stage.Opener].
+func (s *Stage) Close() error { return s.reports.Close() }
+
+// Concurrency is high even with no judge, as reports that wait together share a pass.
 func (s *Stage) Concurrency() int {
+	rows := max(32, runtime.GOMAXPROCS(0))
 	if s.Judge != nil {
-		return s.Judge.Concurrency
+		return max(rows, s.Judge.Concurrency)
 	}
-	return runtime.GOMAXPROCS(0)
+	return rows
 }
 
 // Row scores one response. It never drops a row, which would flatter the model.
-func (s *Stage) Row(ctx context.Context, a Answered) (Scored, error) {
-	out := s.byRule(a)
-	if s.Judge == nil {
-		return out, nil
+func (s *Stage) Row(ctx context.Context, a Answered) (out Scored, err error) {
+	out = s.byRule(a)
+	if a.Kind == reasoning.Report {
+		err = s.scoreReport(ctx, a, &out)
+	} else if s.Judge != nil {
+		err = s.judge(ctx, a, &out)
 	}
-	err := s.judge(ctx, a, &out)
 	return out, err
 }
 

@@ -29,7 +29,7 @@ const (
 )
 
 var builtIn = []metric{
-	accuracyAt: {Metric: share("accuracy", "The share of right answers; an unreadable one is wrong."), binary: true},
+	accuracyAt: {Metric: share("accuracy", "The share of right answers; an unreadable one is wrong. A report counts for its BERTScore F1."), binary: true},
 	{Metric: score("step", "The share of steps that the graph bears out.")},
 	{Metric: score("branch", "The share of options that have a tagged branch."), exploring: true},
 	{Metric: score("depth", "The share of each option's path that its branch names.")},

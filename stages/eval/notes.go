@@ -1,9 +1,11 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"pathfinder/reasoning"
 )
@@ -21,6 +23,10 @@ func (z *summarizer) explain(repeats bool) {
 		z.note("An open answer is right if it matches exactly, or if the judge %s says so.", z.Judge.Model)
 	default:
 		z.note("An open answer is right only if it matches exactly, with case, punctuation and plurals folded.")
+	}
+	if some(func(e *entry) bool { return e.kind == reasoning.Report }) {
+		model, _, _ := strings.Cut(cmp.Or(z.BERTScore.Model.Hub, "a local model"), "@")
+		z.note("A report's accuracy is its BERTScore F1 with %s, not rescaled, so even an unrelated report scores high.", model)
 	}
 	if z.Judge != nil && z.Exploration && some(func(e *entry) bool { return e.kind == reasoning.Choice }) {
 		z.note("step_exploration and branch_exploration are counted by the judge %s, on questions with options.", z.Judge.Model)
