@@ -1,24 +1,38 @@
 # The paper's Table 5: what the cold start and each reward add. Its seven rows
-# share one set of graphs and one cold start. To try it in minutes:
-#   pf run ablation.hcl --var-file tiny/ablation.hcl
+# share their graphs and the cold start, also with paper.hcl. To try it on a laptop:
+#   pf run pipelines/ablation.hcl --var-file pipelines/tiny/ablation.hcl
+
+locals { sets = hcldecode(file("sets.hcl")) }
 
 variable "policy" { default = "Qwen/Qwen2.5-VL-7B-Instruct" }
-variable "teacher" { default = "rules" }
-variable "base_url" { default = null }
-variable "traces" {}
-variable "graphs" {}
-variable "benchmarks" {}
+variable "traces" { default = local.sets.traces }
+variable "graphs" { default = local.sets.graphs }
+variable "benchmarks" {
+  default = { for name in ["MedXpertQA-MM", "VQA-RAD", "MedXpertQA-Text", "MMLU-Med"] : name => local.sets.benchmarks[name] }
+}
 variable "max_steps" { default = null }
 variable "max_tokens" { default = 2048 }
 
+# Nothing is bought until you set a budget. pf plan shows the bill.
+variable "teacher" { default = "gpt-4o" }
+variable "base_url" { default = "https://api.openai.com/v1" }
+variable "budget_usd" { default = 0 }
+
 llm "teacher" {
-  model    = var.teacher
-  base_url = var.base_url
+  model      = var.teacher
+  base_url   = var.base_url
+  budget_usd = var.budget_usd
 }
 
 source "traces" {
-  for_each = var.traces
-  path     = each.value.path
+  for_each   = var.traces
+  name       = each.key
+  path       = each.value.path
+  config     = try(each.value.config, null)
+  split      = try(each.value.split, null)
+  where      = try(each.value.where, null)
+  sample     = try(each.value.sample, null)
+  image_root = try(each.value.image_root, null)
 }
 extract "traces" { input = source.traces }
 edges "traces" { input = extract.traces }
@@ -26,8 +40,14 @@ prune "traces" { input = edges.traces }
 unfold "traces" { input = prune.traces }
 
 source "graphs" {
-  for_each = var.graphs
-  path     = each.value.path
+  for_each   = var.graphs
+  name       = each.key
+  path       = each.value.path
+  config     = try(each.value.config, null)
+  split      = try(each.value.split, null)
+  where      = try(each.value.where, null)
+  sample     = try(each.value.sample, null)
+  image_root = try(each.value.image_root, null)
 }
 extract "graphs" { input = source.graphs }
 edges "graphs" { input = extract.graphs }
@@ -56,9 +76,14 @@ grpo "row" {
 }
 
 source "benchmark" {
-  for_each = var.benchmarks
-  name     = each.key
-  path     = each.value.path
+  for_each   = var.benchmarks
+  name       = each.key
+  path       = each.value.path
+  config     = try(each.value.config, null)
+  split      = try(each.value.split, null)
+  where      = try(each.value.where, null)
+  sample     = try(each.value.sample, null)
+  image_root = try(each.value.image_root, null)
 }
 
 predict "answers" {
@@ -68,4 +93,7 @@ predict "answers" {
   max_tokens = var.max_tokens
 }
 
-eval "table5" { input = predict.answers }
+eval "table5" {
+  input    = predict.answers
+  baseline = "7-all"
+}

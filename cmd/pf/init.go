@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"pathfinder/pipelines"
+)
+
+func initCommand() *cobra.Command {
+	var dir string
+	names := strings.Join(pipelines.Names(), ", ")
+	command := &cobra.Command{
+		Use:       "init [NAME]",
+		Short:     "Write out a shipped pipeline, with the files that it needs",
+		Long:      "Writes one of " + names + "; by default " + pipelines.Default + ".\nA file that you have changed is left as it is.",
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: pipelines.Names(),
+		RunE: func(command *cobra.Command, args []string) error {
+			name := pipelines.Default
+			if len(args) == 1 {
+				name = strings.TrimSuffix(args[0], ".hcl")
+			}
+			if !slices.Contains(pipelines.Names(), name) {
+				return usageError{fmt.Errorf("there is no pipeline %q: choose one of %s", name, names)}
+			}
+			written, changed, err := pipelines.Write(name, dir)
+			for _, path := range changed {
+				logTo(command)("Kept your %s, which differs from the shipped one.", path)
+			}
+			if err != nil {
+				return err
+			}
+			next := "pf run " + filepath.Join(dir, name+".hcl")
+			if tiny := filepath.Join(dir, "tiny", name+".hcl"); isFile(tiny) {
+				next += " --var-file " + tiny
+			}
+			fmt.Fprintf(command.OutOrStdout(), "Wrote %s. Try:\n  %s\n", english.Plural(len(written), "file", ""), next)
+			return nil
+		},
+	}
+	command.Flags().StringVar(&dir, "dir", "pipelines", "the `folder` to write to")
+	return command
+}
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
