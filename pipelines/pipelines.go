@@ -31,7 +31,6 @@ const (
 var needs = map[string]string{
 	Default:       texts,
 	"vqa":         pictures,
-	"medmcqa":     "",
 	"paper":       texts + pictures + "sets.hcl",
 	"ablation":    texts + "sets.hcl",
 	"temperature": texts + "sets.hcl",

@@ -77,15 +77,18 @@ predict "answers" {
   max_tokens = var.max_tokens
 }
 
+eval "table7" { input = predict.answers }
+
 exec "ratescore" {
-  for_each = var.ratescore ? ["reports"] : []
-  input    = predict.answers
+  for_each = var.ratescore ? ["table7"] : []
+  input    = eval.table7
   command  = ["python3", "ratescore.py"]
   files    = ["ratescore.py"]
   columns  = { ratescore = "float" }
 }
 
-eval "table7" {
-  input   = try(exec.ratescore["reports"], predict.answers)
-  average = var.ratescore ? ["ratescore"] : []
+eval "ratescore" {
+  for_each = exec.ratescore
+  input    = each.value
+  average  = ["ratescore"]
 }

@@ -4,7 +4,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
@@ -37,6 +39,8 @@ func (l *loader) functions() map[string]function.Function {
 		"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 
 		"jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
+		"hcldecode": hclDecodeFunc,
+
 		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc,
 		"file": l.fileFunc(),
 	}
@@ -55,6 +59,27 @@ var lengthFunc = function.New(&function.Spec{
 		default:
 			return stdlib.Length(v)
 		}
+	},
+})
+
+// hclDecodeFunc reads the text of a var file as an object, as Terraform's
+// decode_tfvars does. With it, pipelines share values that have comments.
+var hclDecodeFunc = function.New(&function.Spec{
+	Params: []function.Parameter{{Name: "text", Type: cty.String}},
+	Type:   function.StaticReturnType(cty.DynamicPseudoType),
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		file, diags := hclsyntax.ParseConfig([]byte(args[0].AsString()), "the text", hcl.InitialPos)
+		attributes, more := file.Body.JustAttributes()
+		diags = diags.Extend(more)
+		values := map[string]cty.Value{}
+		for name, a := range attributes {
+			values[name], more = a.Expr.Value(nil)
+			diags = diags.Extend(more)
+		}
+		if diags.HasErrors() {
+			return cty.NilVal, diags
+		}
+		return cty.ObjectVal(values), nil
 	},
 })
 
