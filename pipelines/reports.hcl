@@ -10,6 +10,7 @@ variable "iu_xray" { default = "iu-xray/annotation.json" }
 variable "studies" { default = 2000 } # for each stage of training
 variable "max_steps" { default = null }
 variable "max_tokens" { default = 2048 }
+variable "roberta" { default = null } # BERTScore's; roberta-large if null
 variable "ratescore" { default = false } # true needs: pip install RaTEScore
 
 # Nothing is bought until you set a budget. pf plan shows the bill.
@@ -53,6 +54,7 @@ sft "cold_start" {
 grpo "policy" {
   model      = sft.cold_start
   input      = prune.graphs
+  bertscore  = { model = var.roberta }
   max_steps  = var.max_steps
   max_tokens = var.max_tokens
 }
@@ -77,7 +79,10 @@ predict "answers" {
   max_tokens = var.max_tokens
 }
 
-eval "table7" { input = predict.answers }
+eval "table7" {
+  input     = predict.answers
+  bertscore = { model = var.roberta }
+}
 
 exec "ratescore" {
   for_each = var.ratescore ? ["table7"] : []
@@ -88,7 +93,8 @@ exec "ratescore" {
 }
 
 eval "ratescore" {
-  for_each = exec.ratescore
-  input    = each.value
-  average  = ["ratescore"]
+  for_each  = exec.ratescore
+  input     = each.value
+  bertscore = { model = var.roberta }
+  average   = ["ratescore"]
 }

@@ -15,7 +15,7 @@ import (
 const lockPrefix = "lock"
 
 // leaseTime is how long a writer that has died keeps the others out.
-var leaseTime = 20 * time.Second
+const leaseTime = 20 * time.Second
 
 // lease is a lock for storage that has none, and perhaps no conditional writes.
 // A writer puts down a file of its own and then lists them all, so of two that

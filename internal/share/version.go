@@ -45,16 +45,28 @@ func readVersion(ctx context.Context, p place, name string) (*version, error) {
 	if !v.Pushed {
 		return nil, fmt.Errorf("%s is a stage's own folder, and not one that pf push wrote", p)
 	}
-	seen := map[string]bool{dataset.ManifestFile: true, unfinished: true}
+	taken := map[string]int{dataset.ManifestFile: 1, unfinished: 1}
 	for _, f := range v.AllFiles() {
-		if hidden(f.Name) || seen[f.Name] { // such as .git/hooks/pre-commit
-			return nil, fmt.Errorf("%s names %q, which is hidden, reserved or there twice", path, f.Name)
+		taken[f.Name]++
+	}
+	for _, f := range v.AllFiles() {
+		if hidden(f.Name) || taken[f.Name] > 1 || insideFile(f.Name, taken) { // hidden, as .git/hooks/pre-commit is
+			return nil, fmt.Errorf("%s names %q, which is hidden or taken", path, f.Name)
 		}
-		if seen[f.Name] = true; !hashPattern.MatchString(f.Hash) || f.Size < 0 {
+		if !hashPattern.MatchString(f.Hash) || f.Size < 0 {
 			return nil, fmt.Errorf("%s gives no SHA-256 and size for %q", path, f.Name)
 		}
 	}
 	return v, nil
+}
+
+func insideFile(name string, files map[string]int) bool {
+	for i := range len(name) {
+		if name[i] == '/' && files[name[:i]] > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func describe(name string, content []byte) dataset.File {

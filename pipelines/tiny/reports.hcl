@@ -1,4 +1,5 @@
-# Shrinks ../reports.hcl to a 256M model, the built-in teacher and made-up
+# Shrinks ../reports.hcl to a 256M model, the built-in roberta         = "FacebookAI/roberta-base"
+teacher and made-up
 # reports on the synthetic pictures.
 policy          = "HuggingFaceTB/SmolVLM-256M-Instruct"
 teacher         = "rules"
