@@ -10,7 +10,7 @@ variable "iu_xray" { default = "iu-xray/annotation.json" }
 variable "studies" { default = 2000 } # for each stage of training
 variable "max_steps" { default = null }
 variable "max_tokens" { default = 2048 }
-variable "roberta" { default = null } # BERTScore's; roberta-large if null
+variable "roberta" { default = null }    # BERTScore's; roberta-large if null
 variable "ratescore" { default = false } # true needs: pip install RaTEScore
 
 # Nothing is bought until you set a budget. pf plan shows the bill.

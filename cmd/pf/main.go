@@ -39,7 +39,8 @@ func execute() int {
 	}
 	root.SetVersionTemplate("pf {{.Version}}\n")
 	root.AddCommand(runCommand(), planCommand(), validateCommand(), fmtCommand(), graphCommand(),
-		showCommand(), askCommand(), scoreCommand(), reportCommand(), reviewCommand(), gcCommand(), taskCommand(), versionCommand())
+		showCommand(), askCommand(), scoreCommand(), reportCommand(), reviewCommand(), gcCommand(), initCommand(), pushCommand(), pullCommand(), exportCommand(),
+		taskCommand(), versionCommand())
 
 	command, err := root.ExecuteC()
 	if err == nil {

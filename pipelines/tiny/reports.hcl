@@ -1,7 +1,7 @@
-# Shrinks ../reports.hcl to a 256M model, the built-in roberta         = "FacebookAI/roberta-base"
-teacher and made-up
+# Shrinks ../reports.hcl to a 256M model, the built-in teacher and made-up
 # reports on the synthetic pictures.
 policy          = "HuggingFaceTB/SmolVLM-256M-Instruct"
+roberta         = "FacebookAI/roberta-base"
 teacher         = "rules"
 chexpert        = "reports.csv"
 chexpert_images = "../sample/vqa"

@@ -69,6 +69,7 @@ func (s *Store) Sweep(options Sweep, modelOf func(record []byte) string) (swept 
 	}
 	err = errors.Join(
 		w.sweep("objects/*/*", &swept.Shards, true),
+		w.sweep("fetched/*", &swept.Shards, true),
 		w.sweep("models/*", models, options.Models),
 		w.sweep("training/*", checkpoints, options.Checkpoints))
 	s.forgetMissing()
