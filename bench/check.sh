@@ -103,6 +103,7 @@ importing=$!
 # The steps that matter least come last, where they get the time that is left.
 check "conformance" 90 bin/cuda.test -test.v
 check "parity with PyTorch and the CPU" 90 bin/train.test -test.v -test.run '^TestGPU'
+check "towers and RoBERTa" 45 env -C internal/encoder ../../bin/encoder.test -test.v -test.run '^TestGPU'
 check "sft, grpo and predict" 45 bin/pf.test -test.v -test.run '^TestGPU'
 sanitize memcheck 60
 peer=$python

@@ -1,6 +1,6 @@
 """Prints bert-score's F1 for pairs of texts, and how long scoring took, as JSON.
 
-Usage: bertscore_says.py MODEL LAYERS, with a list of {"candidate", "reference"} on standard input.
+Usage: bertscore_says.py MODEL LAYERS, with a {"candidate", "reference"} on each line of its input.
 """
 
 import json
@@ -8,7 +8,7 @@ import sys
 import time
 
 from bert_score import BERTScorer  # type: ignore[import-untyped]
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, logging
 
 
 def load(model: str, layers: int, prefix_space: bool) -> BERTScorer:
@@ -24,7 +24,9 @@ def f1(scorer: BERTScorer, pairs: list[dict[str, str]]) -> list[float]:
 
 
 if __name__ == "__main__":
-    given = json.load(sys.stdin)
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    given = [json.loads(line) for line in sys.stdin]
     loaded = load(sys.argv[1], int(sys.argv[2]), prefix_space=True)
     f1(loaded, [{"candidate": "warm", "reference": "up"}])
     start = time.perf_counter()

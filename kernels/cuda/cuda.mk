@@ -84,7 +84,7 @@ $(STANDIN)/libcuda.so.1: $(STANDIN_OBJECTS)
 	ln -sf libcuda.so.1 $(STANDIN)/libcublas.so.12
 
 # The packages above the backend, whose tests of it have names that start with TestGPU.
-CUDA_USERS := ./internal/train ./cmd/pf
+CUDA_USERS := ./internal/encoder ./internal/train ./cmd/pf
 
 # Go's cache of results cannot see the stand-in change.
 test-cuda: $(STANDIN)/libcuda.so.1
@@ -102,7 +102,7 @@ gpu-check: cuda-headers
 	mkdir -p $(GPU_CHECK_TREE)/bin $(dir $(GPU_CHECK))
 	$(GPU_CHECK_GO) test -c -o $(GPU_CHECK_TREE)/bin/ ./$(CUDA_DIR) $(CUDA_USERS)
 	$(GPU_CHECK_GO) build -o $(GPU_CHECK_TREE)/bin/ ./bench
-	cp -R --parents internal/model/testdata $(GPU_CHECK_TREE)
+	cp -R --parents internal/model/testdata internal/encoder/testdata $(GPU_CHECK_TREE)
 	cp -R cmd/pf/testdata bench/check.sh $(GPU_CHECK_TREE)
 	tar -czf $(GPU_CHECK) -C $(CUDA_BUILD) gpu-check
 	@test $$(wc -c <$(GPU_CHECK)) -lt 40000000 || { echo "$(GPU_CHECK) has outgrown 40 MB" >&2; exit 1; }
