@@ -32,7 +32,7 @@ const (
 
 // particulars are what differs between rows that are left out for one reason.
 var particulars = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|“[^”]*”|\[[^\]]*\]|[^\s:]*[\d/][^\s:,]*|\b[B-J]\b|\bA\b[,: ]\B`)
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|“[^”]*”|\[[^\]]*\]|[^\s:]*[\d/][^\s:,]*|\b[A-J]\b`)
 })
 
 func (r *Reader) reasons(s *Stage) ([]Reason, error) {
@@ -83,7 +83,7 @@ func (g *grouping) add(d dataset.Drop) {
 		g.byReason[key] = &Reason{Reason: key.pattern, Filtered: d.Filtered}
 	}
 	reason := g.byReason[key]
-	if reason.Rows++; len(reason.Examples) < shownExamples {
+	if reason.Rows += d.Count(); len(reason.Examples) < shownExamples {
 		if d.File != "" {
 			d.File = filepath.Base(d.File)
 		}
