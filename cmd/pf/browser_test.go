@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // browser is a tab of headless Chromium. A request to anything but a file or loopback fails the test.
@@ -58,7 +60,22 @@ func (b browser) open(url string) {
 	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(url))
 }
 
-func (b browser) press(keys string) { b.Helper(); b.do(chromedp.KeyEvent(keys)) }
+// press types as a keyboard does. chromedp's own way types a key that the page has taken.
+func (b browser) press(keys string) {
+	b.Helper()
+	for _, key := range keys {
+		events := kb.Encode(key)
+		if len(events) == 3 { // down, the character, up
+			events[0].Text, events[1] = events[1].Text, events[0]
+			events = events[1:]
+		}
+		for _, event := range events {
+			if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
 
 // eval returns the value of a script's last expression, as text.
 func (b browser) eval(script string) string {
