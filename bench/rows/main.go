@@ -24,17 +24,9 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"pathfinder/bench/generate"
 	"pathfinder/internal/runner"
 )
-
-const pipeline = `
-llm "teacher" { model = "rules" }
-source "rows" { path = "rows.jsonl" }
-extract "rows" { input = source.rows }
-edges "rows" { input = extract.rows }
-prune "rows" { input = edges.rows }
-unfold "rows" { input = prune.rows }
-`
 
 const reruns = 5 // of which the median is shown
 
@@ -116,7 +108,7 @@ func (m measurement) misses() error {
 func measure(pf, dir string, rows int) (m measurement, err error) {
 	defer os.RemoveAll(dir)
 	m.rows = rows
-	if m.inputBytes, err = setUp(dir, rows); err != nil {
+	if m.inputBytes, err = generate.Project(dir, rows); err != nil {
 		return m, err
 	}
 	if m.usage, err = runPipeline(pf, dir, rows, runner.Ran); err != nil {
@@ -133,22 +125,6 @@ func measure(pf, dir string, rows int) (m measurement, err error) {
 	slices.Sort(times)
 	m.rerun = times[reruns/2]
 	return m, nil
-}
-
-func setUp(dir string, rows int) (inputBytes int64, err error) {
-	g, err := newGenerator(filepath.Join("pipelines", "sample", "train.jsonl"))
-	if err != nil {
-		return 0, err
-	}
-	input := filepath.Join(dir, "rows.jsonl")
-	if err := errors.Join(os.Mkdir(dir, 0o777), os.WriteFile(filepath.Join(dir, "p.hcl"), []byte(pipeline), 0o666), g.write(input, rows)); err != nil {
-		return 0, err
-	}
-	info, err := os.Stat(input)
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
 }
 
 // runPipeline fails unless every stage ends as wanted, with all the rows.

@@ -1,4 +1,5 @@
-package main
+// Package generate makes rows of a real size for benchmarks.
+package generate
 
 import (
 	"bufio"
@@ -7,12 +8,40 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"pathfinder/internal/dataset"
 	"pathfinder/reasoning"
 )
+
+const pipeline = `
+llm "teacher" { model = "rules" }
+source "rows" { path = "rows.jsonl" }
+extract "rows" { input = source.rows }
+edges "rows" { input = extract.rows }
+prune "rows" { input = edges.rows }
+unfold "rows" { input = prune.rows }
+`
+
+// Project makes a folder with rows, and a pipeline p.hcl that takes them to traces
+// by the rules. It must be called from the repository's root.
+func Project(dir string, rows int) (inputBytes int64, err error) {
+	g, err := newGenerator(filepath.Join("pipelines", "sample", "train.jsonl"))
+	if err != nil {
+		return 0, err
+	}
+	input := filepath.Join(dir, "rows.jsonl")
+	if err := errors.Join(os.Mkdir(dir, 0o777), os.WriteFile(filepath.Join(dir, "p.hcl"), []byte(pipeline), 0o666), g.write(input, rows)); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(input)
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
 
 // The mean sizes of a Medbullets row, in bytes.
 const (
