@@ -51,7 +51,11 @@ def save_dicom(path: Path, values: Any, colours: str, syntax: uid.UID, **tags: A
     data = pydicom.Dataset()
     data.file_meta = pydicom.dataset.FileMetaDataset()
     data.set_pixel_data(values, colours, 8 if values.itemsize == 1 else 12, generate_instance_uid=False)
-    data.SOPClassUID, data.SOPInstanceUID, data.PatientName = uid.SecondaryCaptureImageStorage, "1.2.3", SECRET
+    data.SOPClassUID, data.SOPInstanceUID, data.PatientName = (
+        uid.SecondaryCaptureImageStorage,
+        "1.2.3",
+        SECRET,
+    )
     icon = pydicom.Dataset()  # its size must not be taken for the image's
     icon.Rows = icon.Columns = 2
     icon.is_undefined_length_sequence_item = True
@@ -101,6 +105,10 @@ def draw(folder: Path) -> None:
     save("rgb.jpg", colour, keep_rgb=True)
     save("lossy.webp", colour)
     save("alpha.webp", clear)
+    save("fax.tiff", grey.convert("1"), compression="group4")
+    save("alpha_grey.png", clear.convert("LA"))
+    for suffix in ("tiff", "webp"):  # with two suffixes, these get no expected pixels
+        save(f"frames.refused.{suffix}", grey, save_all=True, append_images=[ImageOps.flip(grey)])
 
     signed, little = deep.astype(np.int16) - 1500, uid.ExplicitVRLittleEndian
     scale = {"RescaleSlope": 2, "RescaleIntercept": -100, "WindowCenter": [40, 0], "WindowWidth": [1400, 9]}

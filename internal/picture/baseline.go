@@ -49,7 +49,7 @@ func newBaseline(j jpegFile) (b *baseline, ok bool) {
 	}
 	for i := range count {
 		id, sampling, tables := frame[6+3*i], int(frame[7+3*i]), scan[2+2*i]
-		if count == 1 {
+		if count == 1 && (sampling == 0x21 || sampling == 0x12 || sampling == 0x22) { // it means nothing with no chroma
 			sampling = 0x11
 		}
 		c := component{across: sampling >> 4, down: sampling & 15, quant: quants[frame[8+3*i]], dc: codes[tables>>4], ac: codes[0x10|tables&15]}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"image"
+	"image/color"
 	"image/draw"
 	"image/png"
 	"os"
@@ -134,6 +135,8 @@ func TestBadFilesAreRefusedByCause(t *testing.T) {
 	be.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
 	const rows = "\x28\x00\x10\x00US"
 	for want, data := range map[string][]byte{
+		"several pages":            fixture("frames.refused.tiff"),
+		"an animation":             fixture("frames.refused.webp"),
 		"is empty":                 nil,
 		"not a PNG, JPEG":          []byte("<html>"),
 		"9000×9000 pixels":         huge,
@@ -154,6 +157,20 @@ func TestAWindowThatShowsNothingGivesWayToTheRealRange(t *testing.T) {
 	img := must(Decode(replaced("window.dcm", `40.0\0.0`, `9e9\0.00`)))
 	if grey := (raster{35, 19, 4, img.Pix}).narrowed().pix; slices.Min(grey) != 0 || slices.Max(grey) != 255 {
 		t.Errorf("the levels run from %d to %d", slices.Min(grey), slices.Max(grey))
+	}
+}
+
+func TestDeepColourIsScaledAsOneAndWithoutWhatIsHidden(t *testing.T) {
+	deep := image.NewNRGBA64(image.Rect(0, 0, 3, 1))
+	deep.SetNRGBA64(0, 0, color.NRGBA64{R: 1000, G: 1100, B: 1200, A: 0xffff})
+	deep.SetNRGBA64(1, 0, color.NRGBA64{R: 1255, G: 1001, B: 1002, A: 0xffff})
+	deep.SetNRGBA64(2, 0, color.NRGBA64{R: 60000})
+	var file bytes.Buffer
+	if err := png.Encode(&file, deep); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := must(Decode(file.Bytes())).Pix, []byte{0, 100, 200, 255, 255, 1, 2, 255, 255, 255, 255, 255}; !bytes.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

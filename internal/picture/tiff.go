@@ -17,6 +17,7 @@ import (
 const (
 	tagWidth        = 256
 	tagHeight       = 257
+	tagCompression  = 259
 	tagPhotometric  = 262
 	tagOrientation  = 274
 	tagSamples      = 277
@@ -105,13 +106,19 @@ func orientationIn(exif []byte) int {
 }
 
 func openTIFF(data []byte) (file, error) {
-	const rgb, inks, separatePlanes, straightAlpha = 2, 5, 2, 2
+	const (
+		blackIsZero, rgb, inks        = 1, 2, 5
+		fax3, fax4                    = 3, 4
+		separatePlanes, straightAlpha = 2, 2
+	)
 	d, decode := firstDirectory(data), tiff.Decode
 	switch page := d.following(data); {
 	case d.next != 0 && page.number(tagWidth) == d.number(tagWidth) && page.number(tagHeight) == d.number(tagHeight): // a smaller one is a preview
 		return file{}, errors.New("it has several pages: save the one that matters as PNG")
 	case d.number(tagPlanar) == separatePlanes && cmp.Or(d.number(tagSamples), 1) > 1:
 		return file{}, errors.New("its colours lie in separate planes: save it as PNG")
+	case d.number(tagPhotometric) == blackIsZero && (d.number(tagCompression) == fax3 || d.number(tagCompression) == fax4):
+		decode = decodeNegative // the library takes every fax for ink on paper
 	case d.number(tagPhotometric) == inks && d.number(tagSamples) == 4: // the library reads four inks only as RGBA
 		d.set(tagPhotometric, rgb)
 		d.set(tagExtraSamples, straightAlpha)
@@ -120,6 +127,16 @@ func openTIFF(data []byte) (file, error) {
 	f, err := openWith(data, tiff.DecodeConfig, decode)
 	f.orientation = d.number(tagOrientation)
 	return f, err
+}
+
+func decodeNegative(r io.Reader) (image.Image, error) {
+	img, err := tiff.Decode(r)
+	if grey, ok := img.(*image.Gray); ok {
+		for i, v := range grey.Pix {
+			grey.Pix[i] = ^v
+		}
+	}
+	return img, err
 }
 
 func decodeInks(r io.Reader) (image.Image, error) {
