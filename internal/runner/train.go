@@ -70,7 +70,7 @@ func (j *job) retrain(ctx context.Context, key dataset.Digest, parts []part, col
 	}
 	j.kept.Store(key.String())
 	keep := j.store.Training(key.String())
-	begin := func() error {
+	startOver := func() error {
 		if j.forced {
 			return os.RemoveAll(keep)
 		}
@@ -85,7 +85,14 @@ func (j *job) retrain(ctx context.Context, key dataset.Digest, parts []part, col
 		return nil
 	}
 	err := j.delegate(ctx, errand{
-		pieces: []executor.Piece{newPiece(key, 0, parts...)}, inputs: parts, begin: begin,
+		pieces: []executor.Piece{newPiece(key, 0, parts...)}, inputs: parts,
+		begin: func() error {
+			set, err := collect()
+			if err != nil {
+				return err
+			}
+			return errors.Join(set.Fetch(ctx), startOver())
+		},
 		accept: func(_ string, output json.RawMessage) (bool, error) {
 			var made trained
 			if err := json.Unmarshal(output, &made); err != nil || !j.hasModel(made) {
@@ -107,7 +114,7 @@ func (j *job) retrain(ctx context.Context, key dataset.Digest, parts []part, col
 		return model, err
 	}
 	set, err := collect()
-	if err = cmp.Or(err, begin()); err != nil {
+	if err = cmp.Or(err, startOver()); err != nil {
 		return model, err
 	}
 	made, err := j.fit(ctx, set, total(parts).Rows, key.String(), j.counter.Set)

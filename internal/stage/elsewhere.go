@@ -12,5 +12,10 @@ type Fetcher interface {
 	Fetch(ctx context.Context) error
 }
 
+// RowFetcher is a Trainer that needs more downloads for some rows.
+type RowFetcher[In any] interface {
+	FetchFor(ctx context.Context, rows []In) error
+}
+
 // DeviceFact is the fact that holds "cpu" for a stage that uses no GPU.
 const DeviceFact = "device"

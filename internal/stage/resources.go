@@ -34,7 +34,7 @@ var (
 	timePattern   = regexp.MustCompile(`^(?:(\d{1,4})-)?(\d{1,6})(?::(\d{1,2}))?(?::(\d{1,2}))?$`)
 	memoryPattern = regexp.MustCompile(`^\d+([KMGTkmgt][Bb]?)?$`)
 	// These would hide a job from pf, run it twice over, or hand it another environment.
-	ownArguments = regexp.MustCompile(`^--(array|job-name|output|error|open-mode|chdir|export|export-file|get-user-env|wrap|wait|test-only|clusters?|uid|ntasks|nodes)(=|$)`)
+	ownArguments = regexp.MustCompile(`^--(array|job-name|output|error|open-mode|export|export-file|get-user-env|wrap|wait|test-only|clusters?|uid|ntasks|nodes)(=|$)`)
 	gpuArguments = regexp.MustCompile(`^--(gpus(-per-\w+)?=|gres=(.*,)?gpu\b)`)
 )
 

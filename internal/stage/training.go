@@ -23,6 +23,8 @@ type TrainingSet interface {
 	Add(shard dataset.Batch) error
 	// Digest covers the columns that the trainer reads, and no order of rows.
 	Digest() dataset.Digest
+	// Fetch calls a [RowFetcher].
+	Fetch(ctx context.Context) error
 	Train(ctx context.Context, dir string, report Reporter) error
 }
 
@@ -55,6 +57,15 @@ func (s *trainingSet[In]) sorted() (rows []In, digests []dataset.Digest) {
 func (s *trainingSet[In]) Digest() dataset.Digest {
 	_, digests := s.sorted()
 	return dataset.Hash(digests)
+}
+
+func (s *trainingSet[In]) Fetch(ctx context.Context) error {
+	fetcher, ok := s.trainer.(RowFetcher[In])
+	if !ok {
+		return nil
+	}
+	rows, _ := s.sorted()
+	return fetcher.FetchFor(ctx, rows)
 }
 
 func (s *trainingSet[In]) Train(ctx context.Context, dir string, report Reporter) error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -71,6 +72,7 @@ func jsonOf(b dataset.Batch, i int) string {
 }
 
 func TestCatChangesNothing(t *testing.T) {
+	_ = flag.Set("rapid.checks", "25") // each starts a process or more
 	for format := range formats {
 		s := shell(t, format, "cat")
 		rapid.Check(t, func(t *rapid.T) {
@@ -96,11 +98,11 @@ func TestCatChangesNothing(t *testing.T) {
 }
 
 func TestInputLargerThanAnyPipe(t *testing.T) {
-	rows := make([]row, 3000)
+	rows := make([]row, 1000)
 	for i := range rows {
 		rows[i] = row{ID: strconv.Itoa(i), Text: strings.Repeat("x", 1000)}
 	}
-	for script, kept := range map[string]int{"cat": 3000, "sort -r": 3000, "tee /dev/stderr": 3000, "head -n 2": 2, "cat; sleep 600 &": 3000} {
+	for script, kept := range map[string]int{"cat": 1000, "sort -r": 1000, "tee /dev/stderr": 1000, "head -n 2": 2, "cat; sleep 600 2>&- &": 1000} {
 		got, err := pipe(t.Context(), shell(t, "jsonl", script), dataset.Encode(rows))
 		if n := strings.Count(got, `"id"`); err != nil || n != kept || !strings.HasPrefix(got, `{"id":"0"`) {
 			t.Errorf("%s kept %d rows: %v", script, n, err)

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -48,6 +49,12 @@ func (*Queue) Cancel(name string) (bool, error) {
 
 // Node is this machine's name in the cluster, if the process is a job.
 func Node() string { return os.Getenv("SLURMD_NODENAME") }
+
+// CPUs is how many this job was given, or 0. Not every cluster holds a job to them.
+func CPUs() int {
+	n, _ := strconv.Atoi(os.Getenv("SLURM_CPUS_ON_NODE"))
+	return n
+}
 
 // Requeue has Slurm end the job that this process is, and start it again.
 func Requeue() error {

@@ -14,9 +14,9 @@ import (
 
 func TestArguments(t *testing.T) {
 	r := stage.Resources{Partition: "gpu", Account: "lab", Time: "30", GPUs: 1, GPUType: "h100", CPUs: 8, Memory: "64G", Args: []string{"--qos=long", "--gres=scratch:1"}, MaxTasks: 4}
-	got := strings.Join(arguments(executor.Array{Name: "n", Tasks: 10, Command: []string{"/p f", "task"}, Logs: "/logs", Resources: r}), " ")
+	got := strings.Join(arguments(executor.Array{Name: "n", Tasks: 10, Command: []string{"/p f", "task"}, Logs: "/5%j", Resources: r}), " ")
 	const want = "--requeue --signal=B:USR1@180 --partition=gpu --account=lab --time=30 --mem=64G --cpus-per-task=8 --gres=gpu:h100:1,scratch:1 --qos=long --array=0-9%4 " +
-		"--parsable --job-name=n --nodes=1 --ntasks=1 --export=ALL --chdir=/logs --output=n.%a.log --error=n.%a.log --open-mode=append /dev/stdin /p f task"
+		"--parsable --job-name=n --nodes=1 --ntasks=1 --export=ALL --output=/5%%j/n.%a.log --error=/5%%j/n.%a.log --open-mode=append /dev/stdin /p f task"
 	if got != want {
 		t.Error(got)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,9 @@ const longestWarning = 5 * time.Minute
 // Submit waits its turn if the user may have no more jobs in the queue, and some of
 // those are this run's.
 func (q *Queue) Submit(ctx context.Context, a executor.Array) (string, error) {
+	if strings.Contains(a.Logs, `\`) { // it drops them, and then reads no pattern
+		return "", fmt.Errorf("sbatch cannot write to %s, which has a backslash: choose another folder with --store", a.Logs)
+	}
 	for {
 		err := sbatch(a)
 		if err == nil {
@@ -82,10 +86,10 @@ func arguments(a executor.Array) []string {
 		index = "%a"
 		option("array", fmt.Sprintf("0-%d%%%d", a.Tasks-1, min(r.MaxTasks, a.Tasks)))
 	}
-	log := executor.LogName(a.Name, index) // relative, since a % in a path would be a pattern
+	log := filepath.Join(strings.ReplaceAll(a.Logs, "%", "%%"), executor.LogName(a.Name, index))
 	return slices.Concat(args, []string{
 		"--parsable", "--job-name=" + a.Name, "--nodes=1", "--ntasks=1", "--export=ALL",
-		"--chdir=" + a.Logs, "--output=" + log, "--error=" + log, "--open-mode=append", "/dev/stdin",
+		"--output=" + log, "--error=" + log, "--open-mode=append", "/dev/stdin",
 	}, a.Command)
 }
 
