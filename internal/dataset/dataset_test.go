@@ -99,7 +99,7 @@ func TestAbsentColumns(t *testing.T) {
 	if got[0].ID != "a" || got[0].Graph != nil || got[0].Score != nil {
 		t.Errorf("null columns gave %+v", got[0])
 	}
-	if want := "id kind question options answer description reasoning done"; strings.Join(dataset.Required[row](), " ") != want {
+	if want := "id kind question options answer description reasoning images done"; strings.Join(dataset.Required[row](), " ") != want {
 		t.Errorf("required: %v", dataset.Required[row]())
 	}
 	type numbered struct {

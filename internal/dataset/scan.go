@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	batchBytes   = 1 << 20
+	batchBytes   = 256 << 10
 	maxBatchRows = 1024
 )
 

@@ -151,6 +151,15 @@ func EncodeAs[T any](columns Schema, rows []T) Batch {
 	fields := slices.DeleteFunc(slices.Clone(membersOf(reflect.TypeFor[T]())), func(m member) bool { return columns.Index(m.name) < 0 })
 	write := membersWriter(fields, b.Field)
 	all := reflect.ValueOf(rows)
+	for j, m := range fields { // a builder left to grow would copy its text twice over
+		if text, ok := b.Field(j).(*array.StringBuilder); ok && !m.optional {
+			size := 0
+			for i := range rows {
+				size += all.Index(i).FieldByIndex(m.index).Len()
+			}
+			text.ReserveData(size)
+		}
+	}
 	for i := range rows {
 		write(all.Index(i))
 	}

@@ -58,7 +58,9 @@ func (r *run) put(rows dataset.Batch, drops []dataset.Drop) (p part, err error) 
 		if p.Shard, err = r.putEncoded(dataset.Marshal(rows)); err != nil {
 			return p, err
 		}
-		r.recent.add(p.Shard, rows)
+		if slices.ContainsFunc(r.stages, func(j *job) bool { return j.Inputs != nil }) {
+			r.recent.add(p.Shard, rows)
+		}
 	}
 	for _, d := range drops {
 		if d.Filtered {

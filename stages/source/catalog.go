@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/share"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/table"
 	"pathfinder/stages/source/files"
@@ -83,6 +84,11 @@ func (s *Stage) find(ctx context.Context) (c *catalog, err error) {
 		finder.Hash = func(string) (string, error) { return "", nil }
 	}
 	path := string(s.Path)
+	if share.IsURL(path) {
+		if path, err = share.Fetch(ctx, path, s.env.Store); err != nil {
+			return nil, err
+		}
+	}
 	c = &catalog{}
 	if c.Location, err = finder.Find(ctx, path, s.Revision); err != nil {
 		return nil, err

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/share"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/table"
 	"pathfinder/stages/source/layout"
@@ -19,6 +21,12 @@ import (
 // If raw is true, or for a Parquet file of no known layout, rows are as their file has them.
 func (s *Stage) Preview(ctx context.Context, raw bool, log io.Writer, visit func(dataset.Object) bool) (err error) {
 	env := stage.Env{Logf: func(format string, args ...any) { fmt.Fprintf(log, format+"\n", args...) }}
+	if share.IsURL(string(s.Path)) {
+		if env.Store, err = os.MkdirTemp("", "pf-show-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(env.Store)
+	}
 	s.previewing = true
 	_, err = s.Prepare(ctx, env)
 	if s.catalog == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/share"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/table"
 	"pathfinder/stages/source/files"
@@ -76,7 +77,7 @@ func (s *Stage) Check() error {
 		}
 	}
 	path, root := string(s.Path), string(s.ImageRoot)
-	invalid(isURL(path) && !files.IsHub(path), "path",
+	invalid(isURL(path) && !files.IsHub(path) && !share.IsURL(path), "path",
 		"A source reads local files, hf://datasets/org/name, and what pf push has written to s3://. Download %s first.", path)
 	invalid(isURL(root) && !files.IsHub(root), "image_root", "Images are in a local folder or archive, or under hf://datasets/org/name.")
 	invalid(s.Revision != "" && !files.IsHub(path), "revision", "Only a data set on the Hub has revisions.")

@@ -16,9 +16,8 @@ import (
 
 // The usual places of images, beside a data file.
 var (
-	imageFolders  = []string{"images", "imgs", "figures"}
-	imageArchives = "{images,imgs,figures}*.zip"
-	// For a set that names an image with no extension.
+	imageFolders    = []string{"images", "imgs", "figures"}
+	imageArchives   = "{images,imgs,figures}*.zip"
 	imageExtensions = []string{".jpg", ".png", ".jpeg"}
 )
 
@@ -185,11 +184,26 @@ func (s *Shelf) Find(ctx context.Context, name string, folders []string) (Entry,
 	return entry, err
 }
 
+// spellings also covers a set that names its images with no extension, or with
+// another than its download has.
+func spellings(name string) []string {
+	names, stem := []string{name}, name
+	if slices.Contains(imageExtensions, strings.ToLower(path.Ext(name))) {
+		stem = strings.TrimSuffix(name, path.Ext(name))
+	}
+	for _, extension := range imageExtensions {
+		if stem+extension != name {
+			names = append(names, stem+extension)
+		}
+	}
+	return names
+}
+
 func search(tree Tree, bases, folders []string, name string) (Entry, error) {
-	for _, extension := range append([]string{""}, imageExtensions...) {
+	for _, name := range spellings(name) {
 		for _, base := range bases {
 			for _, folder := range folders {
-				full := path.Join(base, folder, name+extension)
+				full := path.Join(base, folder, name)
 				size, err := tree.Size(full)
 				if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 					continue

@@ -146,6 +146,7 @@ var layouts = []Layout{
 	{
 		// MedEvalKit's IU-Xray, and CheXpert Plus.
 		Name: "findings", knownBy: []string{anyImage}, ask: askReport, kind: reasoning.Report, impression: "impression|section_impression",
+		Folders: []string{"PNG"},
 		Columns: Columns{ID: "id", Answer: "findings|section_findings", Response: "response", Model: "model"},
 	},
 	{
