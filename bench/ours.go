@@ -59,10 +59,9 @@ func ours(ctx context.Context, w work) (t timing, err error) {
 	case "grpo":
 		m.AddAdapter(model.LoRA{Rank: rank, Alpha: alpha, Dropout: dropout}, 0)
 		policy := train.Policy{Sampling: sampling, Generations: w.Generations, Iterations: 1, Beta: beta, Epsilon: 0.2, EpsilonHigh: 0.2, LossType: "grpo"}
+		judge := train.Each(func(tokens []int32) float64 { return float64(tokens[len(tokens)-1] % 100) })
 		questions := rows(w, m, func(seed uint64, prompt, _ []int32) train.Question {
-			return train.Question{Prompt: model.Prompt{Tokens: prompt}, Seed: seed, Reward: func(tokens []int32) (float64, map[string]float64) {
-				return float64(tokens[len(tokens)-1] % 100), nil
-			}}
+			return train.Question{Prompt: model.Prompt{Tokens: prompt}, Seed: seed, Judge: judge}
 		})
 		if w.Images != nil {
 			var free func()

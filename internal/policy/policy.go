@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/device"
@@ -90,7 +89,7 @@ func (p *Policy) Prepare(ctx context.Context, env stage.Env) (_ stage.Facts, err
 // Fetch implements [stage.Fetcher], and sets Dir.
 func (p *Policy) Fetch(ctx context.Context) (err error) {
 	if p.Dir = p.Model.Dir; p.Model.Hub != "" {
-		p.Dir, err = p.download(ctx)
+		p.Dir, err = hub.ModelAt(ctx, p.Model.Hub, p.commit, p.Env.Logf)
 	}
 	return err
 }
@@ -140,20 +139,6 @@ func (p *Policy) Close() error {
 	}
 	p.loaded, p.eyes = nil, nil
 	return p.Backend.Close()
-}
-
-func (p *Policy) download(ctx context.Context) (dir string, err error) {
-	var told time.Time
-	snapshot, err := hub.Model(ctx, p.Model.Hub, func(file string, done, total int64) {
-		if total > 1e7 && time.Since(told) > 5*time.Second {
-			told = time.Now()
-			p.Env.Logf("downloading %s of %s: %s of %s", file, p.Model.Hub, model.Size(int(done)), model.Size(int(total)))
-		}
-	})
-	if err == nil && snapshot.Commit != p.commit {
-		err = fmt.Errorf("%s changed on the Hub during the run: run again, or pin it as %[1]s@%s", p.Model.Hub, p.commit)
-	}
-	return snapshot.Dir, err
 }
 
 func (p *Policy) readPrompt(dir string) error {

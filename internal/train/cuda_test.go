@@ -4,7 +4,6 @@ package train
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"testing"
 
@@ -23,19 +22,6 @@ func eachOnGPU(t *testing.T, test func(t *testing.T, f *modeltest.Fixture, gpu k
 	}
 	t.Cleanup(func() { modeltest.Must(t, gpu.Close()) })
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) { test(t, f, gpu) })
-}
-
-// within fails unless ‖got - want‖ is at most a share of ‖want‖. Roundings to BF16
-// can add up in any one element, so this is tighter than a bound on each.
-func within(t *testing.T, name string, got, want []float32, share float64) {
-	t.Helper()
-	var gap, size float64
-	for i, w := range want {
-		gap, size = math.Hypot(gap, float64(got[i]-w)), math.Hypot(size, float64(w))
-	}
-	if !(gap <= share*size) || size == 0 {
-		t.Errorf("%s is off by %.3g of %.3g, want at most %g of it", name, gap, size, share)
-	}
 }
 
 // setup is a way to train, on either device.
@@ -86,9 +72,9 @@ func TestGPUFineTunesLikeTheCPU(t *testing.T) {
 				}
 				got, gotChange := fit(gpu)
 				want, wantChange := fit(modeltest.CPU(t))
-				within(t, "loss", got.metric("loss"), want.metric("loss"), 0.002)
-				within(t, "grad_norm", got.metric("grad_norm"), want.metric("grad_norm"), 0.02)
-				within(t, "the weights' change", gotChange, wantChange, 0.15)
+				modeltest.Within(t, "loss", got.metric("loss"), want.metric("loss"), 0.002)
+				modeltest.Within(t, "grad_norm", got.metric("grad_norm"), want.metric("grad_norm"), 0.02)
+				modeltest.Within(t, "the weights' change", gotChange, wantChange, 0.15)
 			})
 		}
 	})
@@ -102,10 +88,7 @@ func TestGPUDoesGRPOLikeTheCPU(t *testing.T) {
 		p.Sampling.Stop = append(p.Sampling.Stop, 10*id)
 	}
 	eachOnGPU(t, func(t *testing.T, f *modeltest.Fixture, gpu kernels.Backend) {
-		var questions []Question
-		for _, e := range examples(f) {
-			questions = append(questions, Question{e.Prompt, e.Seed, func(tokens []int32) (float64, map[string]float64) { return lowShare(tokens), nil }})
-		}
+		questions := questions(f, lowShare)
 		work := func(job Job) workload { return p.workload(job, questions) }
 		s := setup{memory: model.KeepAll, lora: true}
 		got, onGPU := s.start(t, f, gpu, work)
@@ -129,7 +112,7 @@ func TestGPUDoesGRPOLikeTheCPU(t *testing.T) {
 			t.Errorf("only %d of %d samples start as the CPU's do", alike, all)
 		}
 		for name, share := range map[string]float64{"grad_norm": 0.03, "kl": 0.03, "entropy": 0.005} {
-			within(t, name, got.metric(name), want.metric(name), share)
+			modeltest.Within(t, name, got.metric(name), want.metric(name), share)
 		}
 		for i, m := range got.steps {
 			const drift = "sampling/sampling_logp_difference/mean"
@@ -153,7 +136,7 @@ func TestGPUGradientsMatchPyTorch(t *testing.T) {
 			"grpo.grad.": lora.gradients(fixtureStep(f, lora, "grpo", 1000, model.Recompute)),
 		} {
 			for name, got := range gradients {
-				within(t, prefix+name, got, f.Tensor(t, prefix+name), 0.1)
+				modeltest.Within(t, prefix+name, got, f.Tensor(t, prefix+name), 0.1)
 			}
 		}
 	})
@@ -166,7 +149,7 @@ func TestGPUTenSFTStepsMatchPyTorch(t *testing.T) {
 			newRun(t, gpu, f.Base(), kernels.BF16).withFixtureAdapter(f, 0): f.SFT.LoRA.Losses,
 		} {
 			r.MaxSteps, r.LearningRate = 10, f.SFT.LearningRate
-			within(t, "loss", r.sft(f).metric("loss"), want, 0.005)
+			modeltest.Within(t, "loss", r.sft(f).metric("loss"), want, 0.005)
 		}
 	})
 }

@@ -13,8 +13,26 @@ import (
 type Question struct {
 	Prompt model.Prompt
 	Seed   uint64 // from its content
-	// Reward scores a completion's tokens. Parts, by name, are only logged.
-	Reward func(tokens []int32) (reward float64, parts map[string]float64)
+	Judge  Judge
+}
+
+// Judge rewards each sample of a group. It has them all at once, since it may run a model of its own.
+type Judge func(ctx context.Context, samples []sampler.Sample) ([]Reward, error)
+
+// Reward is what a sample earns. Parts, by name, are only logged.
+type Reward struct {
+	Total float64
+	Parts map[string]float64
+}
+
+// Each returns the judge that rewards each sample by its own tokens.
+func Each(reward func(tokens []int32) float64) Judge {
+	return func(_ context.Context, samples []sampler.Sample) (rewards []Reward, _ error) {
+		for _, s := range samples {
+			rewards = append(rewards, Reward{Total: reward(s.Tokens)})
+		}
+		return rewards, nil
+	}
 }
 
 // Policy holds GRPO's own settings, as TRL defines them.
@@ -80,9 +98,12 @@ func (t *trainer) roll(ctx context.Context, p Policy, batch []Question) (_ *roll
 		return nil, err
 	}
 	for i, q := range batch {
-		for _, s := range r.samples[i] {
-			reward, parts := q.Reward(s.Tokens)
-			r.rewards, r.parts = append(r.rewards, float32(reward)), append(r.parts, parts)
+		rewards, err := q.Judge(ctx, r.samples[i])
+		if err != nil {
+			return nil, err
+		}
+		for n, s := range r.samples[i] {
+			r.rewards, r.parts = append(r.rewards, float32(rewards[n].Total)), append(r.parts, rewards[n].Parts)
 			t.tokens += len(q.Prompt.Tokens) + len(s.Tokens)
 		}
 	}

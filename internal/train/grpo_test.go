@@ -93,7 +93,7 @@ func TestAStepThatIsNotFiniteChangesNoWeight(t *testing.T) {
 	modeltest.Must(t, untouched.Model.Load())
 	_, r := qwen(t, smallLoRA)
 	r.MaxSteps = 100
-	question := Question{Prompt: f.Samples[0].Prompt, Reward: func([]int32) (float64, map[string]float64) { return math.NaN(), nil }}
+	question := Question{Prompt: f.Samples[0].Prompt, Judge: Each(func([]int32) float64 { return math.NaN() })}
 	if err := GRPO(t.Context(), r.Job, smallPolicy(), []Question{question}); err == nil || !strings.Contains(err.Error(), "diverged") || len(r.steps) != maxSkips {
 		t.Errorf("after %d steps: %v", len(r.steps), err)
 	}

@@ -76,7 +76,7 @@ func (r *run) grpo(f *modeltest.Fixture, p Policy, reward func([]int32) float64)
 
 func questions(f *modeltest.Fixture, reward func([]int32) float64) (all []Question) {
 	for _, e := range examples(f) {
-		all = append(all, Question{e.Prompt, e.Seed, func(tokens []int32) (float64, map[string]float64) { return reward(tokens), nil }})
+		all = append(all, Question{e.Prompt, e.Seed, Each(reward)})
 	}
 	return all
 }

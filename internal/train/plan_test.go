@@ -55,6 +55,24 @@ func TestAJobThatCannotFitIsRefusedWithSizes(t *testing.T) {
 	}
 }
 
+func TestAPlanCountsTheTower(t *testing.T) {
+	cpu, f := modeltest.CPU(t), modeltest.Read(t, "smolvlm")
+	planIn := func(free int, sees bool) (*memory, error) {
+		device := cpu.Device()
+		device.FreeBytes = free
+		m := modeltest.Plan(t, limited{cpu, device}, f.Base(), kernels.F32)
+		if !sees {
+			m.Eyes = nil
+		}
+		return plan(m, workload{sequence: 100, step: 100})
+	}
+	blind, err := planIn(1e9, false)
+	modeltest.Must(t, err)
+	if _, err := planIn(blind.Bytes(), true); err == nil || !strings.Contains(err.Error(), "vision tower") {
+		t.Errorf("in the memory of the decoder alone: %v", err)
+	}
+}
+
 func TestLessMemoryGivesTheSameTraining(t *testing.T) {
 	f := modeltest.Read(t, "qwen2")
 	train := func(free int) *run {

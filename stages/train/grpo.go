@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 
+	"pathfinder/internal/bertscore"
 	"pathfinder/internal/policy"
+	"pathfinder/internal/sampler"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/train"
 	"pathfinder/kernels"
@@ -23,7 +25,7 @@ var GRPOKind = stage.TrainerKind(stage.Spec{
 		Settings: Settings{
 			Policy: policy.New(), LoRA: new(paperLoRA), Epochs: 1, BatchSize: 4, LearningRate: 1e-5, Scheduler: "linear", MaxGradNorm: 1, SaveMinutes: saveMinutes,
 		},
-		Sampling: policy.NewSampling(), Rewards: eval.Rewards(reasoning.DefaultWeights),
+		Sampling: policy.NewSampling(), Rewards: eval.Rewards(reasoning.DefaultWeights), BERTScore: bertscore.Defaults(),
 		Generations: 4, Iterations: 1, Beta: 0.04, Epsilon: 0.2, LossType: "grpo", ScaleRewards: "group",
 	}
 })
@@ -42,6 +44,9 @@ type GRPO struct {
 	LossType      string       `pf:"loss_type" enum:"grpo,dapo,bnpo,dr_grpo" doc:"How token losses are averaged."`
 	ScaleRewards  string       `pf:"scale_rewards" enum:"group,batch,none" doc:"Whose standard deviation divides the advantages."`
 	MaskTruncated bool         `pf:"mask_truncated_completions" doc:"Gives no loss to a sample that was cut off."`
+
+	BERTScore bertscore.Settings `pf:"bertscore" doc:"How reports are scored."`
+	reports   *bertscore.Scorer
 }
 
 // Graphed is a question and what its rewards are reckoned from.
@@ -74,6 +79,9 @@ func (s *GRPO) Train(ctx context.Context, rows []Graphed, dir string, report sta
 	if err != nil {
 		return err
 	}
+	if err := s.loadScorer(ctx, rows); err != nil {
+		return err
+	}
 	p := train.Policy{
 		Sampling: s.For(&s.Policy), Generations: s.Generations, Iterations: s.Iterations,
 		Beta: float32(s.Beta), Epsilon: float32(s.Epsilon), EpsilonHigh: float32(*cmp.Or(s.EpsilonHigh, &s.Epsilon)),
@@ -88,15 +96,8 @@ func (s *GRPO) Train(ctx context.Context, rows []Graphed, dir string, report sta
 }
 
 func (s *GRPO) question(row Graphed) (train.Question, error) {
-	item := row.item()
-	prompt, err := s.Prompt(item)
-	item.Answer = row.Answer
-	return train.Question{Prompt: prompt.Prompt, Seed: prompt.Seed, Reward: func(tokens []int32) (float64, map[string]float64) {
-		scores := reasoning.Score(item, &row.Graph, s.Tokenizer.Decode(tokens), reasoning.Weights(s.Rewards))
-		parts := map[string]float64{"accuracy": scores.Accuracy, "branch": scores.Branch}
-		if scores.Step != nil {
-			parts["step"], parts["depth"] = *scores.Step, *scores.Depth
-		}
-		return scores.Reward, parts
+	prompt, err := s.Prompt(row.item())
+	return train.Question{Prompt: prompt.Prompt, Seed: prompt.Seed, Judge: func(ctx context.Context, samples []sampler.Sample) ([]train.Reward, error) {
+		return s.reward(ctx, row, samples)
 	}}, err
 }
