@@ -53,10 +53,11 @@ func printSwept(w io.Writer, swept store.Swept, sweep store.Sweep) {
 			fmt.Fprintf(w, "%s %s (%s)%s.\n", verb, english.Plural(heap.Count, noun, ""), humanize.Bytes(uint64(heap.Bytes)), rest)
 		}
 	}
-	if swept.Shards.Count+swept.Models.Count+swept.Checkpoints.Count == 0 {
+	if swept.Shards.Count+swept.Features.Count+swept.Models.Count+swept.Checkpoints.Count == 0 {
 		fmt.Fprintln(w, "There is nothing to delete.")
 	}
 	say(deleted, swept.Shards, "old shard", "")
+	say(deleted+" the cached features of", swept.Features, "image", "")
 	say(deleted, swept.Models, "old model", "")
 	say(deleted, swept.Checkpoints, "checkpoint", "")
 	say("Spared", swept.SparedModels, "old model", ", which --models deletes")

@@ -61,7 +61,7 @@ func (c *cache) put(key dataset.Digest, rows []byte) error {
 	if err := os.MkdirAll(filepath.Dir(c.path(key)), 0o777); err != nil {
 		return err
 	}
-	err := renameio.WriteFile(c.path(key), data, 0o666, renameio.WithTempDir(c.dir))
+	err := renameio.WriteFile(c.path(key), data, 0o666, renameio.WithTempDir(filepath.Dir(c.path(key))))
 	if errors.Is(err, fs.ErrNotExist) { // another process dropped it already
 		return nil
 	}

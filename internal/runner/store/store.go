@@ -10,6 +10,7 @@
 //	states/…        how the work on each folder stands, for readers without the lock
 //	efforts/…       the time and money that each result took
 //	training/…/     the checkpoints of unfinished trainings, by key
+//	features/ab/…   a cache of what vision towers made of images; see package features
 //	jobs/           the work of other processes; see package executor
 //	hashes.json     file hashes, remembered by size, time and inode
 //	tmp/            work in progress; emptied at the next run

@@ -24,6 +24,7 @@ type Sweep struct {
 // Swept is what a sweep found.
 type Swept struct {
 	Shards, Models, Checkpoints Heap // deleted
+	Features                    Heap // deleted too
 	SparedModels                Heap // what Sweep.Models would add
 	SparedCheckpoints           Heap
 }
@@ -70,6 +71,7 @@ func (s *Store) Sweep(options Sweep, modelOf func(record []byte) string) (swept 
 	err = errors.Join(
 		w.sweep("objects/*/*", &swept.Shards, true),
 		w.sweep("fetched/*", &swept.Shards, true),
+		w.sweep("features/*/*", &swept.Features, true),
 		w.sweep("models/*", models, options.Models),
 		w.sweep("training/*", checkpoints, options.Checkpoints))
 	s.forgetMissing()
