@@ -3,8 +3,8 @@
     transformers_says.py greedy FOLDER N   for each prompt, the text of up to N greedy tokens
     transformers_says.py logits FOLDER     for each list of ids, the last token's logits
     transformers_says.py peft FOLDER       the same, from FOLDER/base and FOLDER/adapter
-    transformers_says.py look FOLDER       for each {"question", "images"}, what the folder's processor makes
-                                           of it (ids, every 101st pixel value), and the last token's logits
+    transformers_says.py look FOLDER       for each {"question", "images", "split"}, the ids and every 101st
+                                           pixel value from the folder's processor, and the last logits
     transformers_says.py peft-look FOLDER  the same, from FOLDER/base and FOLDER/adapter
 
 Standard input is a JSON list, and so is standard output.
@@ -57,7 +57,9 @@ def some_pixels(inputs: dict[str, torch.Tensor]) -> list[float]:
     return [round(value, 4) for value in pixels.tolist()]
 
 
-def look(model: Any, processor: Any, question: str, images: list[str]) -> dict[str, Any]:
+def look(model: Any, processor: Any, question: str, images: list[str], split: bool | None) -> dict[str, Any]:
+    if split is not None:
+        processor.image_processor.do_image_splitting = split
     _, inputs = process(processor, question, images)
     return {
         "prompt": inputs["input_ids"][0].tolist(),
