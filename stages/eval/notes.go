@@ -51,6 +51,10 @@ func (z *summarizer) explain(repeats bool) {
 }
 
 func (z *summarizer) noteUnpaired(benchmark string, pairs [][2]string) {
+	if benchmark == "" {
+		z.note("The models do not all answer the same questions, so their totals cannot all be compared.")
+		return
+	}
 	others := ""
 	if len(pairs) > 1 {
 		others = fmt.Sprintf(" Nor are %d more pairs.", len(pairs)-1)

@@ -78,7 +78,7 @@ func (z *summarizer) summarize() error {
 	for i, found := range conciter.Map(groups, func(g *group) measured { return z.measure(*g) }) {
 		z.summary.Results = append(z.summary.Results, found.results...)
 		z.summary.Comparisons = append(z.summary.Comparisons, found.comparisons...)
-		if g := groups[i]; g.By == "" && g.Benchmark != "" && len(found.unpaired) > 0 {
+		if g := groups[i]; g.By == "" && len(found.unpaired) > 0 {
 			z.noteUnpaired(g.Benchmark, found.unpaired)
 		}
 	}
