@@ -50,8 +50,10 @@ var (
 		`\(`, "", `\)`, "", `\[`, "", `\]`, "", "{", " ", "}", ". ", "（", "(", "）", ")", "。", ". ", "，", ", ", "、", ", ", "：", ": ", "！", "! ")
 )
 
-// maxStated bounds how far a statement is read, which keeps reading linear.
-const maxStated = 400
+const (
+	maxStated     = 400 // bounds how far a statement is read, which keeps reading linear
+	maxStatements = 256 // a response with more is looping, and only its last ones are read
+)
 
 // statements lists where each stated answer starts, in order.
 func statements(response string) (starts []int) {
@@ -106,7 +108,8 @@ func lowerASCII(text string) string {
 func readStatements(response string, read func(string) string) (answer string, last int) {
 	readAt := func(at int) string { return read(decoration.Replace(response[at:min(len(response), at+maxStated)])) }
 	hedged := false
-	for _, at := range statements(response) {
+	starts := statements(response)
+	for _, at := range starts[max(0, len(starts)-maxStatements):] {
 		stated := readAt(at)
 		switch {
 		case stated == "":

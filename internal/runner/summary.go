@@ -11,6 +11,13 @@ import (
 
 const summaryFile = "summary.json"
 
+// The datasets library goes by a folder's commonest kind of file, which the
+// summary would make JSON where there is one shard, unless it is told this.
+const (
+	datasetsFile   = ".huggingface.yaml"
+	datasetsConfig = "configs:\n  - config_name: default\n    data_files: \"*.parquet\"\n"
+)
+
 // summary is a stored [stage.Summary].
 type summary struct {
 	Files []dataset.File `json:"files"`
@@ -34,6 +41,7 @@ func (j *job) summarize(ctx context.Context, summarizer stage.Summarizer, shards
 	if j.recall(key, &j.result.Summary) && j.hasFiles(j.result.Summary) {
 		return nil
 	}
+	defer j.counter.Work()()
 	found, err := summarizer.Summarize(ctx, func(yield func(dataset.Batch, error) bool) {
 		for _, hash := range shards {
 			if !yield(j.load(ctx, hash)) {
@@ -44,7 +52,7 @@ func (j *job) summarize(ctx context.Context, summarizer stage.Summarizer, shards
 	if err != nil {
 		return err
 	}
-	files := map[string][]byte{}
+	files := map[string][]byte{datasetsFile: []byte(datasetsConfig)}
 	maps.Copy(files, found.Files)
 	if files[summaryFile], err = dataset.IndentedJSON(found.JSON); err != nil {
 		return err
