@@ -117,9 +117,9 @@ func (s *Scorer) Explain(response string, w Weights) (Scores, Explanation) {
 		case s.graph == nil:
 			out.Reasons = []string{"Its branch counts. There is no graph to check it by."}
 		case st.verdict != nil:
-			out.Passed, out.Reasons = new(true), []string{"Its verdict is the graph's, and follows by an edge from a node of its branch."}
+			out.Passed, out.Reasons = new(true), []string{"Its verdict is the graph's, and an edge leads to it."}
 		default:
-			out.Passed, out.Reasons = new(true), []string{"It names a new node, which starts its branch or is linked to it."}
+			out.Passed, out.Reasons = new(true), []string{"It adds a node that starts or extends its branch."}
 		}
 		for _, t := range st.tags() {
 			if id, ok := s.NodeNamed(Tag{Text: t.text, Verdict: t.verdict}); ok && !slices.Contains(out.Nodes, id) {

@@ -35,6 +35,9 @@ func newBrowser(t *testing.T) browser {
 	t.Cleanup(func() { closeTab(); stopBrowser() })
 	b := browser{t, ctx}
 	b.do(chromedp.EmulateViewport(1366, 800))
+	if _, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
+		t.Fatal(err)
+	}
 	err := chromedp.Listen(ctx, func(event any) {
 		if sent, ok := event.(*network.EventRequestWillBeSent); ok {
 			if url := sent.Request.URL; !strings.HasPrefix(url, "file:") && !strings.HasPrefix(url, "data:") && !strings.HasPrefix(url, "http://127.0.0.1:") {

@@ -86,6 +86,9 @@ func readTheReport(b browser, report string) {
 	for _, title := range []string{"Loss", "KL", "Length in tokens", "Step reward", "Commonest edge types", "Path length"} {
 		b.see(".card:has(polyline, .bars, .bar) h3", title)
 	}
+	b.eval(`page.overview.stages.find(s => s.scores).scores.paper.cases = {benchmark: "MedQA", base: 57.3, sft: 64.1, grpo: 66.3}, route(), 0`)
+	b.see(".intervals .paper", "Paper: + GRPO66.3%published")
+	b.inspect("paper")
 	b.click("nav a", "Items")
 	b.see(".row", "case-9")
 	b.inspect("list")
@@ -129,10 +132,9 @@ func readTheReport(b browser, report string) {
 }
 
 func reviewByEachProtocol(b browser, l lab) {
-	begin := func(title, stage string) {
+	begin := func(protocol, stage string) {
 		b.Helper()
-		b.see(".card h3", title)
-		b.eval(fmt.Sprintf(`[...document.querySelectorAll('.card')].find(c => c.textContent.startsWith(%q)).querySelector('a').click(), 0`, title+stage))
+		b.click(fmt.Sprintf(".set[data-protocol=%s] a[href*='%s']", protocol, stage), "Begin")
 	}
 	url, kill := l.review("--sample", "2")
 	b.open(url + "#review")
@@ -140,14 +142,14 @@ func reviewByEachProtocol(b browser, l lab) {
 	b.press("first reviewer" + kb.Enter)
 	b.see(".card", "Quality check")
 	b.inspect("protocols")
-	begin("Quality check", "unfold.cases")
+	begin("quality", "unfold.cases")
 	b.see(".pager", "1 of 2")
 	b.press("y")
 	b.inspect("quality")
 	b.press("yy")
 	b.see(".pager", "2 of 2")
 	b.press("tno link" + kb.Enter + "yny")
-	begin("Step counts", "eval.final")
+	begin("steps", "eval.final")
 	for n := 1; n <= 2; n++ {
 		b.see(".pager", fmt.Sprint(n, " of 2"))
 		b.inspect("steps")
@@ -155,12 +157,12 @@ func reviewByEachProtocol(b browser, l lab) {
 			b.press(fmt.Sprint(n) + kb.Enter)
 		}
 	}
-	b.see(".card", "Step countseval.final")
+	b.see(".set[data-protocol=steps]", "2 of 2")
 	kill()
 
 	url, kill = l.review("--sample", "2", "--blind", "--reviewer", "first reviewer")
 	b.open(url)
-	begin("Blind test", "eval.final")
+	begin("blind", "eval.final")
 	for n := 1; n <= 2; n++ {
 		b.see(".pager", fmt.Sprint(n, " of 2"))
 		b.inspect("blind")

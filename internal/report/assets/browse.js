@@ -44,7 +44,7 @@ async function itemsPage(parameters) {
     onkeydown: event => ['Enter', 'ArrowDown'].includes(event.key) && (event.preventDefault(), list.querySelector('.row')?.focus()),
   });
   await load(number('offset'));
-  const held = page.served ? plural(chosen.rows, 'row') : `A sample of ${whole(page.items[stage].length)} of ${plural(chosen.rows, 'row')}; pf review shows them all`;
+  const held = page.served || page.items[stage].length === chosen.rows ? plural(chosen.rows, 'row') : `A sample of ${whole(page.items[stage].length)} of ${plural(chosen.rows, 'row')}; pf review shows them all`;
   view.element = section('Items', [`${held}. `, kbd('/'), ' searches, ', kbd('J'), ' and ', kbd('K'), ' move, and ', kbd('Enter'), ' opens.'],
     h('div.toolbar',
       h('select', { 'aria-label': 'Stage', onchange: event => go(link('items', { stage: event.target.value, q })) },

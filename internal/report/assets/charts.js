@@ -41,8 +41,9 @@ function histogram(title, unit, byValue) {
   const size = Math.ceil((high - low + 1) / 28), bins = Array(Math.floor((high - low) / size) + 1).fill(0);
   for (const [value, count] of pairs) bins[Math.floor((value - low) / size)] += count;
   const start = i => low + i * size - 0.5, mean = sum(pairs.map(p => p[0] * p[1])) / total;
+  const thick = x => clamp(x(size) - x(0) - 2, 1, 28);
   const draw = (x, y) => bins.map((count, i) => svg('rect.bar',
-    { x: x(start(i)) + 1, width: Math.max(1, x(size) - x(0) - 2), y: y(count), height: y(0) - y(count) },
+    { x: x(start(i + 0.5)) - thick(x) / 2, width: thick(x), y: y(count), height: y(0) - y(count) },
     svg('title', `${low + i * size}${size > 1 ? `–${low + (i + 1) * size - 1}` : ''} ${unit}: ${whole(count)}`)));
   return card(title, `mean ${figure(mean)} ${unit}`,
     plot(title, [start(0) - size / 2, start(bins.length) + size / 2], wholeTicks(low, high, 5), ticks(0, Math.max(3, ...bins), 3), draw, 190));

@@ -14,7 +14,7 @@ function edgesOf(graph, position) {
   }
   const draw = (edge, look) => ({
     ends: [edge.from, edge.to], from: position.get(edge.from), to: position.get(edge.to),
-    look, barred: look === 'refute', title: spaced(edge.relation),
+    look, barred: look === 'refute' && graph.paths.some(path => path.nodes?.at(-1) === edge.to), title: spaced(edge.relation),
   });
   return [
     ...(graph.pruned_edges ?? []).map(edge => draw(edge, 'pruned')),
@@ -69,7 +69,7 @@ function graphView(graph, choose) {
   };
   const element = h('div',
     legend(edges),
-    nodes.length > 0 && diagram(nodes.map(box), edges, { isLast: i => nodes[i].type === 'option', narrowest: 104, widest: 190, gap: 34, drawn: light }),
+    nodes.length > 0 && diagram(nodes.map(box), edges, { isLast: i => nodes[i].type === 'option', narrowest: 104, widest: 190, gap: 42, drawn: light }),
     loose.length > 0 && h('div.loose', h('span.quiet', 'On no path'), loose.map(node => button(node, 'chip', spaced(node.type)))),
     inspector);
   return { element, light };

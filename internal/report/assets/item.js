@@ -19,8 +19,14 @@ function questionView(item, beside = () => null) {
       item.reasoning && fold('reasoning', 'Reference reasoning', h('p.prose', item.reasoning))));
 }
 
+// plainView sets the answer, or the report, apart from the text around it.
+function plainView(text) {
+  const pieces = text.split(/<(answer|final[ _]report)>([^<]*)<\/\1>/i);
+  return pieces.map((piece, i) => [piece, null, h('span.conclusion', h('small', capital(spaced(pieces[i - 1] ?? '').toLowerCase())), piece.trim())][i % 3]);
+}
+
 function partView(part, choose) {
-  if (!part.tag) return part.text;
+  if (!part.tag) return plainView(part.text);
   const look = part.verdict ? `mark.verdict.${part.verdict}` : 'mark';
   const mark = h(look, { title: spaced(part.tag), 'data-node': part.node }, part.verdict && `${VERDICTS[part.verdict][0]}\u00a0`, part.text);
   if (part.node !== undefined) {
@@ -40,7 +46,7 @@ function passageView(passage, choose, chooseStep) {
   const step = passage.step;
   if (!step) return h('div.between', text);
   const [look, sign, word] = step.passed === null ? ['unchecked', '–', 'Not checked'] : step.passed ? ['passed', '✓', 'Passed'] : ['failed', '!', 'Failed'];
-  const element = h(`div.step.${look}`, { tabindex: 0, onfocus: () => chooseStep(step, element) },
+  const element = h(`div.step.${look}.${passage.parts.some(part => part.verdict) ? 'concludes' : ''}`, { tabindex: 0, onfocus: () => chooseStep(step, element) },
     h('span.sign', { 'aria-hidden': true }, sign),
     h('div', text, h('p.why', h('b', `${word}. `), step.reasons.join(' '))));
   return element;

@@ -42,8 +42,10 @@ function arrange(count, edges, isLast = () => false) {
     edge.route = [start];
     for (let column = start.column + 1; column <= end.column; column++) {
       const last = edge.route.at(-1), next = column < end.column ? add(column) : end;
-      last.right.push(next);
-      next.left.push(last);
+      for (let pull = edge.look === 'pruned' ? 1 : 12; pull > 0; pull--) { // so that kept paths run straight
+        last.right.push(next);
+        next.left.push(last);
+      }
       edge.route.push(next);
     }
   }

@@ -3,7 +3,7 @@
 const PROTOCOLS = {
   quality: {
     title: 'Quality check', form: yesNoForm,
-    about: 'Say yes or no to a trace’s factuality, consistency and justification. A review block in the pipeline drops those that fail.',
+    about: 'Say yes or no to a trace’s factuality, consistency and justification. Of a model’s responses, only right ones are checked.',
     questions: {
       factuality: ['Factuality', 'Is each entity medically accurate?'],
       consistency: ['Consistency', 'Does each link follow logically?'],
@@ -67,11 +67,18 @@ function countsForm(protocol, item, earlier, save) {
 
 const progressBar = answered => h('progress', { max: answered.length, value: answered.filter(Boolean).length, 'aria-label': 'Answered' });
 
-function setCard(set) {
-  const { title, about } = PROTOCOLS[set.protocol], done = set.answered.filter(Boolean).length, next = set.answered.indexOf(false);
-  return card(title, h('code', set.stage), h('p', about),
-    h('div.toolbar', progressBar(set.answered), h('span.quiet', `${whole(done)} of ${whole(set.answered.length)}`),
-      h('a.button.primary', { href: link('review', { protocol: set.protocol, stage: set.stage, n: Math.max(next, 0) }) }, next < 0 ? 'Look again' : done ? 'Go on' : 'Begin')));
+function setView({ protocol, stage, answered }) {
+  const done = answered.filter(Boolean).length, next = answered.indexOf(false);
+  return h('div.set', { 'data-protocol': protocol }, h('code', stage), progressBar(answered), h('span.quiet.number', `${whole(done)} of ${whole(answered.length)}`),
+    h('a.button', { href: link('review', { protocol, stage, n: Math.max(next, 0) }) }, next < 0 ? 'Look again' : done ? 'Go on' : 'Begin'));
+}
+
+function protocolCard([protocol, { title, about }], sets) {
+  const own = sets.filter(set => set.protocol === protocol);
+  const lacking = protocol === 'blind' && !page.blind
+    ? ['This page shows the answers, so the blind test has its own: start pf review with ', h('code', '--blind'), '.']
+    : 'No stage has rows for this yet.';
+  return (own.length > 0 || !page.blind) && card(title, null, h('p.about', about), own.length ? own.map(setView) : h('div.set.quiet', h('p', lacking)));
 }
 
 function nameView() {
@@ -90,10 +97,8 @@ async function reviewPage(parameters) {
   const sets = await ask('sets', { reviewer });
   const rename = h('button.link', { type: 'button', onclick: () => route((reviewer = '')) }, 'Change');
   const element = section('Review', ['Each answer is saved at once, under the name ', h('b', reviewer), '. ', rename],
-    h('div.cards.wide', sets.map(setCard),
-      !page.blind && card(PROTOCOLS.blind.title, null, h('p', PROTOCOLS.blind.about), h('p.quiet', 'This page shows the answers, so the blind test has its own: start pf review with ', h('code', '--blind'), '.'))),
-    sets.length === 0 && h('p.empty', 'There are no traces or responses to review yet.'));
-  return { element, focus: element.querySelector('a.primary') };
+    Object.entries(PROTOCOLS).map(entry => protocolCard(entry, sets)));
+  return { element: h('div.column', element), focus: element.querySelector('a.button') };
 }
 
 async function taskPage(protocol, stage, n) {
