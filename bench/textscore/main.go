@@ -6,7 +6,6 @@ import (
 	"bytes"
 	_ "embed" // the peer
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -14,19 +13,14 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"time"
 
+	"pathfinder/bench/internal/reports"
 	"pathfinder/internal/textscore"
 )
 
 const leastRatio, tolerance = 2, 1e-6
-
-type pairs struct {
-	Candidates []string `json:"candidates"`
-	References []string `json:"references"`
-}
 
 type result struct {
 	Scores  []float64
@@ -34,14 +28,14 @@ type result struct {
 }
 
 // metrics include Tokenize, as eval does, though the peer is spared it.
-var metrics = map[string]func(pairs) []float64{
-	"ROUGE-L": func(p pairs) (scores []float64) {
+var metrics = map[string]func(reports.Pairs) []float64{
+	"ROUGE-L": func(p reports.Pairs) (scores []float64) {
 		for i, candidate := range p.Candidates {
 			scores = append(scores, textscore.RougeL(textscore.Tokenize(candidate), textscore.Tokenize(p.References[i])))
 		}
 		return scores
 	},
-	"CIDEr-D": func(p pairs) []float64 { return textscore.CiderD(tokenized(p.Candidates), tokenized(p.References)) },
+	"CIDEr-D": func(p reports.Pairs) []float64 { return textscore.CiderD(tokenized(p.Candidates), tokenized(p.References)) },
 }
 
 func tokenized(texts []string) (all []string) {
@@ -53,7 +47,7 @@ func tokenized(texts []string) (all []string) {
 
 func main() {
 	python := flag.String("python", "python3", "a Python with pycocoevalcap")
-	dir := flag.String("reports", "../shared/data/model_outputs/iu_xray_reports", "a folder with test_result.json and test_refs.json")
+	dir := flag.String("reports", reports.Dir, "a folder with test_result.json and test_refs.json")
 	flag.Parse()
 	log.SetFlags(0)
 	p, peer, err := runPeer(*python, *dir)
@@ -89,13 +83,9 @@ func largestGap(a, b []float64) (gap float64) {
 //go:embed coco_peer.py
 var peerScript string
 
-func runPeer(python, dir string) (p pairs, results map[string]result, err error) {
-	var candidates, references map[string][]string
-	if err := errors.Join(load(dir, "test_result.json", &candidates), load(dir, "test_refs.json", &references)); err != nil {
+func runPeer(python, dir string) (p reports.Pairs, results map[string]result, err error) {
+	if p, err = reports.Read(dir); err != nil {
 		return p, nil, err
-	}
-	for _, id := range slices.Sorted(maps.Keys(references)) {
-		p.Candidates, p.References = append(p.Candidates, candidates[id]...), append(p.References, references[id]...)
 	}
 	input, err := json.Marshal(p)
 	if err != nil {
@@ -109,12 +99,4 @@ func runPeer(python, dir string) (p pairs, results map[string]result, err error)
 	}
 	err = json.Unmarshal(output, &results)
 	return p, results, err
-}
-
-func load(dir, name string, into any) error {
-	data, err := os.ReadFile(filepath.Join(dir, name))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, into)
 }

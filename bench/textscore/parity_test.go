@@ -5,15 +5,17 @@ package main
 import (
 	"os"
 	"testing"
+
+	"pathfinder/bench/internal/reports"
 )
 
 func TestScoresEqualPycocoevalcapsOnRealReports(t *testing.T) {
-	const reports = "../../../shared/data/model_outputs/iu_xray_reports"
+	const dir = "../../" + reports.Dir
 	python := os.Getenv("PF_PYTHON")
-	if _, err := os.Stat(reports); err != nil || python == "" {
+	if _, err := os.Stat(dir); err != nil || python == "" {
 		t.Skip("this needs ../shared/data beside the checkout, and PF_PYTHON set to a Python that has oracle/requirements.txt")
 	}
-	p, peer, err := runPeer(python, reports)
+	p, peer, err := runPeer(python, dir)
 	if err != nil || len(p.References) < 300 {
 		t.Fatalf("%d pairs: %v", len(p.References), err)
 	}
