@@ -20,7 +20,7 @@ func gcCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "gc",
 		Short: "Delete old results from the store",
-		Long: "Deletes the stored shards that no current result and no unfinished run needs.\n" +
+		Long: "Deletes the stored shards and images that no current result and no unfinished run needs.\n" +
 			"Replies always stay. Trained models and checkpoints stay unless a flag names them.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -53,11 +53,12 @@ func printSwept(w io.Writer, swept store.Swept, sweep store.Sweep) {
 			fmt.Fprintf(w, "%s %s (%s)%s.\n", verb, english.Plural(heap.Count, noun, ""), humanize.Bytes(uint64(heap.Bytes)), rest)
 		}
 	}
-	if swept.Shards.Count+swept.Features.Count+swept.Models.Count+swept.Checkpoints.Count == 0 {
+	if swept.Shards.Count+swept.Images.Count+swept.Features.Count+swept.Models.Count+swept.Checkpoints.Count == 0 {
 		fmt.Fprintln(w, "There is nothing to delete.")
 	}
 	say(deleted, swept.Shards, "old shard", "")
 	say(deleted+" the cached features of", swept.Features, "image", "")
+	say(deleted, swept.Images, "image", "")
 	say(deleted, swept.Models, "old model", "")
 	say(deleted, swept.Checkpoints, "checkpoint", "")
 	say("Spared", swept.SparedModels, "old model", ", which --models deletes")

@@ -17,6 +17,7 @@ type part struct {
 	Filtered int    `json:"filtered,omitempty"`
 	Rejected int    `json:"rejected,omitempty"`
 	Receipts string `json:"receipts,omitempty"` // their hash, if a row used a stored reply
+	Images   string `json:"images,omitempty"`   // the hash of their list, if a row has any
 
 	// draftOf marks rows that a plan could not finish. Their shard is an earlier
 	// stage's, and these are the columns that they would have.
@@ -47,7 +48,8 @@ func total(parts []part) (sum part) {
 // intact reports whether the store still has all of the parts' files.
 func (r *run) intact(parts ...part) bool {
 	return !slices.ContainsFunc(parts, func(p part) bool {
-		return slices.ContainsFunc([]string{p.Shard, p.Drops, p.Receipts}, func(hash string) bool { return hash != "" && !r.store.Has(hash) })
+		return p.Images != "" && !r.store.HasImages(p.Images) ||
+			slices.ContainsFunc([]string{p.Shard, p.Drops, p.Receipts}, func(hash string) bool { return hash != "" && !r.store.Has(hash) })
 	})
 }
 
@@ -59,6 +61,9 @@ func (r *run) put(rows dataset.Batch, drops []dataset.Drop) (p part, err error) 
 			return p, err
 		}
 		if slices.ContainsFunc(r.stages, func(j *job) bool { return j.Inputs != nil }) {
+			if p.Images, err = r.store.PutImages(imagesIn(rows)); err != nil {
+				return p, err
+			}
 			r.recent.add(p.Shard, rows)
 		}
 	}

@@ -112,7 +112,9 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	defer r.executor.Close()
 	if r.planning {
-		r.store.Rehearse()
+		if err := r.store.Rehearse(); err != nil {
+			return errors.Join(err, r.store.Close())
+		}
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- errors.Join(r.drive(ctx), r.store.Close()) }()

@@ -4,6 +4,7 @@
 //	VERSION         the format of all that follows
 //	lock            held during a run; says by whom
 //	objects/ab/…    shards and other files, by SHA-256
+//	images/…        the pixels that rows name, by SHA-256; see package picture
 //	models/…/       model folders, by the hash of their files
 //	actions/ab/…    what each key produced, as JSON with a checksum
 //	current/…       the result that each folder shows, and a journal of its next
@@ -35,6 +36,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/picture"
 )
 
 const version = "pathfinder store 1\n"
@@ -48,6 +50,7 @@ type Store struct {
 	ownTmp     string // a task's
 	rehearsing bool
 	scratch    sync.Map // the hashes of a rehearsal's objects
+	wholeLists sync.Map // the hashes of the lists whose images have been found
 }
 
 // Open locks the store in dir, and makes it if there is none.
@@ -111,9 +114,12 @@ func (s *Store) acquire() error {
 	return nil
 }
 
-// Rehearse makes the store keep nothing: new objects last until Close, and no
-// action is recorded. It comes before any other use.
-func (s *Store) Rehearse() { s.rehearsing = true }
+// Rehearse makes the store keep nothing: new objects and images last until Close,
+// and no action is recorded. It comes before any other use.
+func (s *Store) Rehearse() error {
+	s.rehearsing = true
+	return os.MkdirAll(filepath.Join(s.Dir, picture.TrialFolder), 0o777)
+}
 
 // Close releases the store.
 func (s *Store) Close() error {

@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"pathfinder/internal/picture"
 )
 
-// Sweep says what to delete besides old shards.
+// Sweep says what to delete besides old shards and images.
 type Sweep struct {
 	DryRun      bool // count, and delete nothing
 	Models      bool // trained models that are no current result
@@ -23,10 +25,10 @@ type Sweep struct {
 
 // Swept is what a sweep found.
 type Swept struct {
-	Shards, Models, Checkpoints Heap // deleted
-	Features                    Heap // deleted too
-	SparedModels                Heap // what Sweep.Models would add
-	SparedCheckpoints           Heap
+	Shards, Images, Models, Checkpoints Heap // deleted
+	Features                            Heap // deleted too
+	SparedModels                        Heap // what Sweep.Models would add
+	SparedCheckpoints                   Heap
 }
 
 // Heap is some files or folders.
@@ -72,6 +74,7 @@ func (s *Store) Sweep(options Sweep, modelOf func(record []byte) string) (swept 
 		w.sweep("objects/*/*", &swept.Shards, true),
 		w.sweep("fetched/*", &swept.Shards, true),
 		w.sweep("features/*/*", &swept.Features, true),
+		w.sweep(picture.Folder+"/*", &swept.Images, true),
 		w.sweep("models/*", models, options.Models),
 		w.sweep("training/*", checkpoints, options.Checkpoints))
 	s.forgetMissing()
@@ -123,6 +126,9 @@ func (w sweeper) markAction(path string, modelOf func([]byte) string) error {
 		delete(w.needed, filepath.Base(path)) // the checkpoint of a forced training has the same name
 	case model == "" || w.options.Models: // the record of a spared model stays, or no run could find it
 		return w.remove(path)
+	}
+	if err := w.markImages(record); err != nil {
+		return err
 	}
 	w.mark(hashPattern.FindAllString(string(record), -1))
 	return nil
