@@ -2,15 +2,18 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"pathfinder/internal/config"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
 )
@@ -131,6 +134,23 @@ exec "x" {
 	}
 	if cards := l.read("cards"); !regexp.MustCompile(`^((7|GPU-3f2a)\n){2}$`).MatchString(cards) {
 		t.Errorf("three shards on two cards started the command with %q", cards)
+	}
+}
+
+func TestATaskGetsEverySettingOfItsBlock(t *testing.T) {
+	pipeline, err := config.Load("../../pipelines/ablation.hcl", kinds, config.Options{VarFiles: []string{"../../pipelines/tiny/ablation.hcl"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, b := range pipeline {
+		if b.Kind.Role != stage.Trains && b.Kind.Role != stage.Batches {
+			continue
+		}
+		rebuilt := b.Kind.New()
+		settings, err := stage.MarshalSettings(b.Value)
+		if err = errors.Join(err, stage.UnmarshalSettings(settings, rebuilt)); err != nil || !reflect.DeepEqual(rebuilt, b.Value) {
+			t.Errorf("%s became %+v: %v", b.Address(), rebuilt, err)
+		}
 	}
 }
 

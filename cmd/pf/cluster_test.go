@@ -74,12 +74,16 @@ func (l clusterLab) start(holds ...string) *process {
 }
 
 // held returns the node on which a kind's task is held, once it is.
-func (l clusterLab) held(kind string) string {
+func (l clusterLab) held(p *process, kind string) string {
 	var node []byte
 	l.check(slurmtest.Until(kind+" is held", func() bool {
 		node, _ = os.ReadFile(filepath.Join(l.dir, "hold", kind+".held"))
-		return len(node) > 0
+		state, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Process.Pid))
+		return len(node) > 0 || strings.Contains(string(state), ") Z ")
 	}))
+	if len(node) == 0 {
+		l.Fatalf("the run ended first: %v:\n%s", p.Wait(), &p.stderr)
+	}
 	return strings.TrimSpace(string(node))
 }
 
@@ -126,7 +130,7 @@ func TestSlurm(t *testing.T) {
 func testBothNodes(t *testing.T, want map[string]string) {
 	l := newClusterLab(t, "")
 	p := l.start("sft", "grpo")
-	if l.held("sft") == l.held("grpo") {
+	if l.held(p, "sft") == l.held(p, "grpo") {
 		t.Error("two jobs share a node of one CPU")
 	}
 	l.check(p.Process.Signal(os.Interrupt))
@@ -151,7 +155,7 @@ func testBothNodes(t *testing.T, want map[string]string) {
 func testNodeKilled(t *testing.T, want map[string]string) {
 	l := newClusterLab(t, "")
 	p := l.start("sft")
-	node := l.held("sft")
+	node := l.held(p, "sft")
 	l.check(l.Kill(node))
 	l.ends(p, 0, "sft.cold_start +task 0 started on "+slurmtest.Nodes[1-slices.Index(slurmtest.Nodes, node)])
 	l.compare(l.results(), want)
@@ -172,7 +176,7 @@ func testRunKilled(t *testing.T, want map[string]string) {
 	l := newClusterLab(t, "")
 	l.ends(l.start("sbatch", "sft"), -1)
 	p := l.start() // while that sbatch is still on its way
-	l.held("sft")
+	l.held(p, "sft")
 	l.check(p.Process.Kill())
 	l.ends(p, -1)
 

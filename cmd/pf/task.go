@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -73,9 +74,13 @@ func taskCommand() *cobra.Command {
 					untie()
 				}()
 			}
-			return executor.Serve(ctx, args[0], index, node, func(ctx context.Context, t *executor.Task) error {
+			err = executor.Serve(ctx, args[0], index, node, func(ctx context.Context, t *executor.Task) error {
 				return runner.Serve(ctx, kinds, t)
 			})
+			if errors.Is(err, executor.ErrTold) {
+				os.Exit(exitFailed)
+			}
+			return err
 		},
 	}
 	command.Flags().BoolVar(&tied, cards.TiedFlag, false, "stop when standard input ends")

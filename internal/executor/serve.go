@@ -23,6 +23,9 @@ const (
 	maxLines     = 200
 )
 
+// ErrTold is the error of a task whose log already says why it did not finish.
+var ErrTold = errors.New("the task did not finish")
+
 // Node is what a task knows of the machine that it runs on.
 type Node struct {
 	Name    string
@@ -78,6 +81,7 @@ func Serve(ctx context.Context, dir string, index int, node Node, work func(cont
 	end := finished
 	if err != nil && working.Err() != nil && errors.Is(err, context.Canceled) {
 		end = stopped
+		fmt.Fprintln(t.log, "Stopped.")
 	} else if err != nil {
 		end = failed
 		fmt.Fprintln(t.log, "Error:", err) // before the note, which has the log read
@@ -91,7 +95,7 @@ func Serve(ctx context.Context, dir string, index int, node Node, work func(cont
 	case end == stopped && ctx.Err() == nil:
 		return node.Requeue()
 	default:
-		return fmt.Errorf("the task has %s", end)
+		return ErrTold
 	}
 }
 

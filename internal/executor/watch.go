@@ -95,7 +95,7 @@ func (w *watcher) askQueue(ctx context.Context) {
 		t.seenLive = t.seenLive || t.state.live()
 	}
 	if !slices.ContainsFunc(w.tasks, func(t *task) bool { return t.state.Phase == Running }) {
-		if i := slices.IndexFunc(w.tasks, func(t *task) bool { return t.state.Phase == Waiting }); i >= 0 {
+		if i := slices.IndexFunc(w.tasks, func(t *task) bool { return t.state.Phase == Waiting && t.state.Words != "" }); i >= 0 {
 			w.sayOnce("%s", w.tasks[i].state.Words)
 		}
 	}

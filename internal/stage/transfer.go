@@ -8,7 +8,7 @@ import (
 
 // MarshalSettings writes a block's settings, and nothing else of it, for another process.
 func MarshalSettings(block any) (json.RawMessage, error) {
-	return json.Marshal(settingsIn(reflect.ValueOf(block)))
+	return json.Marshal(settingsIn(reflect.ValueOf(block).Elem()))
 }
 
 func settingsIn(v reflect.Value) any {

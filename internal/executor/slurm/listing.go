@@ -110,5 +110,8 @@ func stateOf(state, reason string) executor.State {
 	if state == "RUNNING" || state == "COMPLETING" {
 		return executor.State{Phase: executor.Running, Words: state}
 	}
+	if reason == "None" { // the scheduler has yet to look at it
+		return executor.State{Phase: executor.Waiting}
+	}
 	return executor.State{Phase: executor.Waiting, Words: fmt.Sprintf("its job is %s (%s)", state, reason)}
 }
