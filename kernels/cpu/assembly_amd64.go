@@ -39,6 +39,9 @@ func addProductVectors(lanes, n int, dst *float32, x *float32, y *float32, a flo
 func expVectors(lanes, n int, dst *float32, x *float32, scale float32, shift float32) (r0 float32)
 
 //go:noescape
+func expNarrowVectors(lanes, n int, dst *uint16, x *float32, scale float32, shift float32) (r0 float32)
+
+//go:noescape
 func expMomentVectors(lanes, n int, dst *float32, x *float32, scale float32, shift float32) (r0, r1 float32)
 
 //go:noescape

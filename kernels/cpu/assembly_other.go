@@ -38,6 +38,10 @@ func expVectors(lanes, n int, dst *float32, x *float32, scale float32, shift flo
 	panic("cpu: no assembly")
 }
 
+func expNarrowVectors(lanes, n int, dst *uint16, x *float32, scale float32, shift float32) (r0 float32) {
+	panic("cpu: no assembly")
+}
+
 func expMomentVectors(lanes, n int, dst *float32, x *float32, scale float32, shift float32) (r0, r1 float32) {
 	panic("cpu: no assembly")
 }

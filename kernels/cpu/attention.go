@@ -51,8 +51,11 @@ func (w *worker) attend(out, logSums, q matrix, prefix, own past, causal bool) {
 		copy(row[prefix.len():offset], banned)
 		copy(row[seen:], banned)
 		shift := w.greatest(row) * scale
-		totals[i] = w.exp(row, row, scale, -shift)
-		w.write(weights.columns(0, len(row)), i, row)
+		if q.dtype == kernels.BF16 {
+			totals[i] = w.expNarrow(weights.halves(i)[:len(row)], row, scale, -shift)
+		} else {
+			totals[i] = w.exp(weights.floats(i)[:len(row)], row, scale, -shift)
+		}
 		clear(weights.bytes(i)[len(row)*q.dtype.Size():])
 		if logSums.present() {
 			logSums.floats(i)[0] = shift + float32(math.Log(float64(totals[i])))

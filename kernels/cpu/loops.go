@@ -223,6 +223,44 @@ func (s lanes) exp(dst []float32, x []float32, scale float32, shift float32) (r0
 	return r0
 }
 
+// expNarrow is exp with dst in BF16, and the sum taken before rounding.
+func (s lanes) expNarrow(dst []uint16, x []float32, scale float32, shift float32) (r0 float32) {
+	x = x[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		r0 = expNarrowVectors(int(s), i, &dst[0], &x[0], scale, shift)
+	}
+	for ; i < len(dst); i++ {
+		v0 := x[i]
+		v1 := v0*scale + shift
+		v2 := max(-88, v1)
+		v3 := min(88, v2)
+		v4 := v3*1.442695 + 1.2583039e07
+		v5 := v4 - 1.2583039e07
+		v6 := v5*-0.6933594 + v3
+		v7 := v5*0.00021219444 + v6
+		v8 := 0.0013888889*v7 + 0.008333334
+		v9 := v8*v7 + 0.041666668
+		v10 := v9*v7 + 0.16666667
+		v11 := v10*v7 + 0.5
+		v12 := v11*v7 + 1
+		v13 := v12*v7 + 1
+		v14 := math.Float32bits(v4)
+		v15 := v14 << 23
+		v16 := math.Float32frombits(v15)
+		v17 := v13 * v16
+		r0 = r0 + v17
+		v19 := math.Float32bits(v17)
+		v20 := v19 >> 16
+		v21 := v20 & 0x1
+		v22 := v19 + 0x7fff
+		v23 := v22 + v21
+		v24 := v23 >> 16
+		dst[i] = uint16(v24)
+	}
+	return r0
+}
+
 // expMoment is exp, and also returns the sum of dst*log(dst).
 func (s lanes) expMoment(dst []float32, x []float32, scale float32, shift float32) (r0, r1 float32) {
 	x = x[:len(dst)]

@@ -29,9 +29,7 @@ func conversions(def definer) {
 		l.store(l.floats("dst"), l.asFloat(l.left(l.load(l.slice("x", "uint16")), 16)))
 	})
 	def("narrow", "converts to BF16 as kernels.Round does.", func(l *loop) {
-		dst, bits := l.slice("dst", "uint16"), l.asWord(l.input("x"))
-		odd := l.and(l.right(bits, 16), word(1))
-		l.store(dst, l.right(l.add(l.add(bits, word(0x7fff)), odd), 16))
+		l.store(l.slice("dst", "uint16"), l.round(l.input("x")))
 	})
 	def("narrowStochastic", "converts to BF16 as kernels.RoundStochastic does, with key's noise.", func(l *loop) {
 		dst, bits := l.slice("dst", "uint16"), l.asWord(l.input("x"))
@@ -71,6 +69,12 @@ func probabilities(def definer) {
 		return e, exponent
 	}
 	def("exp", "sets dst = exp(scale*x + shift), and returns its sum.", func(l *loop) { exponentials(l) })
+	def("expNarrow", "is exp with dst in BF16, and the sum taken before rounding.", func(l *loop) {
+		dst := l.slice("dst", "uint16")
+		e, _ := l.exp(l.fma(l.input("x"), l.factor("scale"), l.factor("shift")))
+		l.sum(e)
+		l.store(dst, l.round(e))
+	})
 	def("expMoment", "is exp, and also returns the sum of dst*log(dst).", func(l *loop) { l.sum(l.mul(exponentials(l))) })
 	def("softmaxBackward", "turns scores into probabilities, and their gradient dp into the scores'.", func(l *loop) {
 		scores, dp, scale := l.floats("scores"), l.floats("dp"), l.factor("scale")
@@ -165,6 +169,13 @@ func (l *loop) normalTail(x *value) *value {
 	}
 	density, _ := l.exp(l.fma(l.mul(x, x), number(-0.5), number(float32(-math.Log(2*math.Pi)/2))))
 	return l.mul(l.mul(series, t), density)
+}
+
+// round is kernels.Round.
+func (l *loop) round(x *value) *value {
+	bits := l.asWord(x)
+	odd := l.and(l.right(bits, 16), word(1))
+	return l.right(l.add(l.add(bits, word(0x7fff)), odd), 16)
 }
 
 // exp returns e^x to 3 parts in 10⁷, and x as clamped to
