@@ -104,10 +104,7 @@ func (b *bucket) put(ctx context.Context, name string, content io.Reader) error 
 
 func (b *bucket) copy(ctx context.Context, from, to string, size int64) error {
 	return b.change(func() error {
-		if size > maxCopyBytes {
-			return b.copyInParts(ctx, from, to, size)
-		}
-		return b.blobs.Copy(ctx, b.prefix+to, b.prefix+from, nil)
+		return b.copyWithin(ctx, from, to, size)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
@@ -15,20 +16,30 @@ import (
 // model's weights pass, and gocloud.dev has no other way.
 var maxCopyBytes int64 = 1 << 30
 
-var errOnlyLooking = errors.New("the request was only looked at")
+var errTooLarge = errors.New("too large for one copy")
 
-// copyInParts copies an object within the server.
-func (b *bucket) copyInParts(ctx context.Context, from, to string, size int64) (err error) {
-	var client *s3.Client
-	var whole *s3.CopyObjectInput // with the names escaped, and the encryption that the URL asks for
-	b.blobs.As(&client)
-	err = b.blobs.Copy(ctx, b.prefix+to, b.prefix+from, &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
-		as(&whole)
-		return errOnlyLooking
+// copyWithin copies an object on the server.
+func (b *bucket) copyWithin(ctx context.Context, from, to string, size int64) error {
+	var request *s3.CopyObjectInput // with the encryption that the URL asks for
+	err := b.blobs.Copy(ctx, b.prefix+to, b.prefix+from, &blob.CopyOptions{BeforeCopy: func(as func(any) bool) error {
+		if !as(&request) {
+			return nil
+		}
+		// gocloud.dev writes a space as a plus, which not every server reads back.
+		request.CopySource = new(strings.ReplaceAll(*request.CopySource, "+", "%20"))
+		if size > maxCopyBytes {
+			return errTooLarge
+		}
+		return nil
 	}})
-	if whole == nil {
-		return err
+	var client *s3.Client
+	if errors.Is(err, errTooLarge) && b.blobs.As(&client) {
+		return copyInParts(ctx, client, request, size)
 	}
+	return err
+}
+
+func copyInParts(ctx context.Context, client *s3.Client, whole *s3.CopyObjectInput, size int64) error {
 	upload, err := client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
 		Bucket: whole.Bucket, Key: whole.Key, ServerSideEncryption: whole.ServerSideEncryption, SSEKMSKeyId: whole.SSEKMSKeyId,
 	})
