@@ -10,7 +10,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -113,12 +112,6 @@ func TestSharingThroughS3(t *testing.T) {
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "not-the-secret")
 	said, _ := c.command("pull", place, "pulled").CombinedOutput()
 	holdsText(t, "with a wrong key", string(said), true, "the server says SignatureDoesNotMatch")
-}
-
-func (c classroom) command(args ...string) *exec.Cmd {
-	command := exec.CommandContext(c.t.Context(), "pf", args...)
-	command.Dir = c.dir
-	return command
 }
 
 // cutOff runs pf through a proxy, and signals it in place of passing on some request.

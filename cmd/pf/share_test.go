@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -163,6 +164,12 @@ func TestAnotherTeamRerunsAPushForNothing(t *testing.T) {
 	if n := len(idle.Requests()); n > 0 {
 		t.Errorf("they sent %d requests", n)
 	}
+}
+
+func (c classroom) command(args ...string) *exec.Cmd {
+	command := exec.CommandContext(c.t.Context(), "pf", args...)
+	command.Dir = c.dir
+	return command
 }
 
 func (c classroom) read(name string) string {
