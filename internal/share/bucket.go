@@ -86,10 +86,10 @@ func (b *bucket) open(ctx context.Context, name string) (io.ReadCloser, error) {
 
 func (b *bucket) sound(string, dataset.File) bool { return true }
 
-// change makes a change, unless the lease has lapsed.
-func (b *bucket) change(do func() error) error {
+// change makes a change, unless the lease is lost.
+func (b *bucket) change(ctx context.Context, do func() error) error {
 	if b.lease != nil {
-		if err := b.lease.check(); err != nil {
+		if err := b.lease.check(ctx); err != nil {
 			return err
 		}
 	}
@@ -97,19 +97,19 @@ func (b *bucket) change(do func() error) error {
 }
 
 func (b *bucket) put(ctx context.Context, name string, content io.Reader) error {
-	return b.change(func() error {
+	return b.change(ctx, func() error {
 		return b.blobs.Upload(ctx, b.prefix+name, content, &blob.WriterOptions{ContentType: "application/octet-stream"})
 	})
 }
 
 func (b *bucket) copy(ctx context.Context, from, to string, size int64) error {
-	return b.change(func() error {
+	return b.change(ctx, func() error {
 		return b.copyWithin(ctx, from, to, size)
 	})
 }
 
 func (b *bucket) remove(ctx context.Context, name string) error {
-	return b.change(func() error {
+	return b.change(ctx, func() error {
 		if err := b.blobs.Delete(ctx, b.prefix+name); gcerrors.Code(err) != gcerrors.NotFound {
 			return err
 		}

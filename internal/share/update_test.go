@@ -124,6 +124,13 @@ func TestALeaseLastsAsLongAsItsHolder(t *testing.T) {
 		open := places(t)["bucket"]()
 		first := open().(unclosed)
 		check(t, take(t.Context(), first, quiet))
+		first.lease.stop() // as if its laptop slept
+		time.Sleep(10 * leaseTime)
+		check(t, first.remove(t.Context(), "nothing")) // since nobody has come
+		check(t, first.Close())
+
+		first = open().(unclosed)
+		check(t, take(t.Context(), first, quiet))
 		var pushedAt atomic.Int64
 		go func() {
 			must(pushTo(t.Context(), dir, open()))
@@ -133,7 +140,7 @@ func TestALeaseLastsAsLongAsItsHolder(t *testing.T) {
 		if pushedAt.Load() != 0 {
 			t.Fatal("a push went ahead of one that is alive")
 		}
-		first.lease.stop() // as if its laptop slept
+		first.lease.stop()
 		time.Sleep(2 * leaseTime)
 		if pushedAt.Load() == 0 {
 			t.Fatal("a push still waits for one that is dead")
