@@ -3,11 +3,11 @@ package pipelines
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +23,7 @@ var files embed.FS
 const Default = "full"
 
 const (
+	sets     = "sets.hcl"
 	texts    = "sample/README.md sample/*.jsonl "
 	pictures = "sample/README.md sample/vqa/*.jsonl sample/vqa/images/* "
 )
@@ -31,15 +32,23 @@ const (
 var needs = map[string]string{
 	Default:       texts,
 	"vqa":         pictures,
-	"paper":       texts + pictures + "sets.hcl",
-	"ablation":    texts + "sets.hcl",
-	"temperature": texts + "sets.hcl",
-	"evaluate":    texts + "sets.hcl",
+	"paper":       texts + pictures + sets,
+	"ablation":    texts + sets,
+	"temperature": texts + sets,
+	"evaluate":    texts + sets,
 	"reports":     pictures + "ratescore.py tiny/reports.csv",
 }
 
 // Names lists the pipelines.
-func Names() []string { return slices.Sorted(maps.Keys(needs)) }
+func Names() (names []string) {
+	all, _ := fs.Glob(files, "*.hcl") // the pattern is well formed
+	for _, file := range all {
+		if file != sets {
+			names = append(names, strings.TrimSuffix(file, ".hcl"))
+		}
+	}
+	return names
+}
 
 // Write puts a pipeline in dir with all that it needs, and returns the files that
 // it wrote and those that it left because they have been changed.
@@ -58,7 +67,7 @@ func Write(name, dir string) (written, changed []string, err error) {
 		found, err := os.ReadFile(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), renameio.WriteFile(path, shipped, 0o666)); err != nil {
+			if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), renameio.WriteFile(path, shipped, 0o666)); err != nil {
 				return written, changed, err
 			}
 			written = append(written, path)

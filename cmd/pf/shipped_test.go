@@ -2,28 +2,26 @@ package main
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"pathfinder/internal/llm/llmtest"
-	"pathfinder/internal/model/modeltest"
 	"pathfinder/pipelines"
 )
 
-func TestInitKnowsEveryShippedPipeline(t *testing.T) {
-	files, err := filepath.Glob("../../pipelines/*.hcl")
-	modeltest.Must(t, err)
+func TestEveryShippedPipelineIsValidAsInitWritesIt(t *testing.T) {
 	c := classroom{t, t.TempDir()}
-	for _, file := range files {
-		if name := strings.TrimSuffix(filepath.Base(file), ".hcl"); name != "sets" {
-			c.pf("init", name, "--dir", name)
-			c.pf("validate", filepath.Join(name, name+".hcl"))
+	for _, name := range pipelines.Names() {
+		c.pf("init", name, "--dir", name)
+		c.pf("validate", filepath.Join(name, name+".hcl"))
+		for _, named := range samplePath.FindAllStringSubmatch(c.read(filepath.Join(name, name+".hcl")), -1) {
+			c.pf("show", filepath.Join(name, named[1]), "--limit", "1")
 		}
 	}
-	if len(files)-1 != len(pipelines.Names()) {
-		t.Errorf("init offers %v", pipelines.Names())
-	}
 }
+
+var samplePath = regexp.MustCompile(`"(sample/[^"]*)"`)
 
 func TestEvaluateBuysNothingUntilItHasABudget(t *testing.T) {
 	server := llmtest.Script(t, llmtest.Reply{Text: "<answer>A</answer>"})
