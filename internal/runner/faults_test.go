@@ -178,7 +178,7 @@ func TestFault18DamageIsRebuilt(t *testing.T) {
 	hash := w.manifest("out/mark.a").Shards[0].Hash
 	object := filepath.Join(".pf/objects", hash[:2], hash)
 	w.write(object, "junk")
-	w.write("out/mark.a/part-000000.parquet", "junk")
+	w.write("out/mark.a/part-000000-train.parquet", "junk")
 	w.expect(oneMark, "cached ran")
 	if len(w.output("out/mark.a")) != 1 {
 		t.Error("the shard was not rebuilt")

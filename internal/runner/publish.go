@@ -100,7 +100,8 @@ func (j *job) view() (*view, error) {
 		*to, v.sources[f.Name] = append(*to, f), j.store.Path(f.Hash)
 	}
 	addShard := func(hash string, rows int) {
-		add(&v.Shards, dataset.File{Name: fmt.Sprintf("part-%06d.parquet", len(v.Shards)), Hash: hash, Rows: rows})
+		// datasets takes every file in a folder for rows, unless some name a split.
+		add(&v.Shards, dataset.File{Name: fmt.Sprintf("part-%06d-train.parquet", len(v.Shards)), Hash: hash, Rows: rows})
 	}
 	for _, p := range j.result.Parts {
 		if p.Shard != "" {
