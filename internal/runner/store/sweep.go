@@ -61,6 +61,9 @@ func (s *Store) Sweep(options Sweep, modelOf func(record []byte) string) (swept 
 		return swept, err
 	}
 	for _, output := range options.Spare {
+		if err := w.markImages(output); err != nil {
+			return swept, err
+		}
 		w.mark(append(hashPattern.FindAllString(string(output), -1), filepath.Base(modelOf(output))))
 	}
 	models, checkpoints := &swept.SparedModels, &swept.SparedCheckpoints
