@@ -219,7 +219,7 @@ func (s *Stage) fit(ctx context.Context, name string) (dataFile, error) {
 
 func (s *Stage) fitTable(ctx context.Context, t table.File) (f dataFile, err error) {
 	f = dataFile{File: t, scan: func(visit func(table.Record) bool) error { return t.Records(ctx, visit) }}
-	f.Reader, err = s.layouts().Fit(f.scan)
+	f.Reader, err = s.layouts().Fit(table.Stem(t.Name), f.scan)
 	return f, err
 }
 

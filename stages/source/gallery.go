@@ -132,7 +132,7 @@ func (g *gallery) look(ctx context.Context, r request) (seen sighting, entry fil
 		entry, err = shelf.Find(ctx, r.Path, strings.FieldsFunc(r.Folders, func(c rune) bool { return c == '\n' }))
 	}
 	if err == nil && entry.Size > picture.MaxBytes {
-		err = fmt.Errorf("%w: its file is over the limit of %d MB", picture.ErrBad, picture.MaxBytes>>20)
+		err = files.Refuse("its file is over the limit of %d MB", picture.MaxBytes>>20)
 	}
 	if err == nil {
 		seen.Found, err = entry.Identify()

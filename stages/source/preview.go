@@ -1,11 +1,13 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf8"
 
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/share"
@@ -43,17 +45,38 @@ func (s *Stage) Preview(ctx context.Context, raw bool, log io.Writer, visit func
 	if err != nil {
 		return err
 	}
-	columns := Kind.ColumnsOf(s)
-	err = s.Read(ctx, func(row Row, drop *dataset.Drop) bool {
-		if drop != nil {
-			fmt.Fprintln(log, "left out", drop)
-			return true
-		}
-		return visit(dataset.Row(dataset.EncodeAs(columns, []Row{row}), 0))
-	})
+	err = s.previewRows(ctx, log, visit)
 	if err == nil && s.images.missing.Load() > 0 {
 		env.Logf("Some images are not in the image folder, and are shown by their paths. A run rejects their rows%s.", s.images.hint())
 	}
+	return err
+}
+
+// previewRows takes rows through Arrow, as a run does, and for speed many at a time.
+func (s *Stage) previewRows(ctx context.Context, log io.Writer, visit func(dataset.Object) bool) error {
+	const batchRows = 256
+	var rows []Row
+	more := true
+	flush := func() {
+		batch := dataset.EncodeAs(Kind.ColumnsOf(s), rows)
+		for i := 0; i < len(rows) && more; i++ {
+			more = visit(dataset.Row(batch, i))
+		}
+		rows = rows[:0]
+	}
+	err := s.Read(ctx, func(row Row, drop *dataset.Drop) bool {
+		if drop == nil {
+			rows = append(rows, row)
+		}
+		if len(rows) == batchRows || len(rows) > 0 && (drop != nil || len(row.Images) > 0) { // an image is too slow to wait for
+			flush()
+		}
+		if drop != nil && more {
+			fmt.Fprintln(log, "left out", drop)
+		}
+		return more
+	})
+	flush()
 	return err
 }
 
@@ -65,7 +88,7 @@ func (s *Stage) previewRaw(ctx context.Context, log io.Writer, visit func(datase
 			if rec.Problem != nil {
 				fmt.Fprintln(log, "left out", dataset.Drop{File: name, Line: rec.Line, Reason: rec.Problem.Error()})
 			} else {
-				more = visit(rec.Object())
+				more = visit(legible(rec.Object()).(dataset.Object))
 			}
 			return more
 		})
@@ -77,4 +100,24 @@ func (s *Stage) previewRaw(ctx context.Context, log io.Writer, visit func(datase
 		}
 	}
 	return nil
+}
+
+// legible turns bytes that are text into text, since older writers of Parquet do not
+// say which are. JSON shows the others in base64.
+func legible(v any) any {
+	switch v := v.(type) {
+	case []byte:
+		if utf8.Valid(v) && !bytes.ContainsRune(v, 0) {
+			return string(v)
+		}
+	case []any:
+		for i := range v {
+			v[i] = legible(v[i])
+		}
+	case dataset.Object:
+		for i := range v {
+			v[i].Value = legible(v[i].Value)
+		}
+	}
+	return v
 }

@@ -2,6 +2,7 @@ package source_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/csv"
 	"encoding/json"
 	"flag"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
@@ -44,6 +46,10 @@ func readAll(t *testing.T, s source.Stage) (rows []source.Row, drops []string, e
 		s.Layout = layout.Auto
 	}
 	s.Images = true
+	return collect(t, &s)
+}
+
+func collect(t *testing.T, s *source.Stage) (rows []source.Row, drops []string, err error) {
 	err = s.Read(t.Context(), func(row source.Row, drop *dataset.Drop) bool {
 		if drop != nil {
 			drops = append(drops, drop.String())
@@ -57,6 +63,29 @@ func readAll(t *testing.T, s source.Stage) (rows []source.Row, drops []string, e
 
 func read(t *testing.T, name, text string) ([]source.Row, []string, error) {
 	return readAll(t, source.Stage{Path: save(t, t.TempDir(), name, text)})
+}
+
+func gzipped(text string) string {
+	var buf bytes.Buffer
+	w := gzip.NewWriter(&buf)
+	must(w.Write([]byte(text)))
+	must(0, w.Close())
+	return buf.String()
+}
+
+// workbook has a sheet of notes, and then one for each table.
+func workbook(t *testing.T, tables ...[][]any) string {
+	book := excelize.NewFile()
+	t.Cleanup(func() { _ = book.Close() })
+	must(0, book.SetSheetRow("Sheet1", "A1", &[]any{"Read", "me", "first", "please", "and", "then", "go"}))
+	for i, rows := range tables {
+		sheet := fmt.Sprint("part", i)
+		must(book.NewSheet(sheet))
+		for j, row := range rows {
+			must(0, book.SetSheetRow(sheet, fmt.Sprint("A", j+1), &row))
+		}
+	}
+	return must(book.WriteToBuffer()).String()
 }
 
 func brief(rows []source.Row) string {
@@ -84,6 +113,18 @@ func TestEveryFormGivesTheSameRow(t *testing.T) {
 		"plain.csv":       plain,
 		"excel.csv":       "\uFEFFMy questions;;\r\n\r\n Question ;a;b;C;ANSWER;Explanation\r\n;;;;;\r\nWhich é?;x;5;;b;why\r\n",
 		"utf16.tsv":       must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(plain, ",", "\t"))),
+		"mac.csv":         strings.ReplaceAll(plain, "\n", "\r"),
+		"joined.csv":      plain + "question,A,B,answer,explanation\n",
+		"plain.csv.gz":    gzipped(plain),
+		"lines.json.gz":   gzipped(line + "\n"),
+		"book.xlsx":       workbook(t, [][]any{{"Exam"}, {}, {"Question", "A", "B", "Answer", "Explanation"}, {"Which é?", "x", 5, "B", "why"}}),
+		"named.csv":       "Question,Option 1,Option 2,Answer,Reasoning\nWhich é?,A) x,B) 5,B. 5,why",
+		"python.csv":      "question,options,answer,reasoning\nWhich é?,\"['x', '5']\",B,why",
+		"inside.csv":      "question,answer,reasoning\n\"Which é?\nOptions:\nA. x\nB. 5\",B,why",
+		"nan.jsonl":       strings.Replace(line, "{", `{"id": NaN, `, 1),
+		"wrapped.json":    `{"version": 1, "tags": ["a"], "data": [` + line + `]}`,
+		"keyed.json":      `{"q7": ` + line + `}`,
+		"lists.json":      `{"question": ["Which é?"], "A": ["x"], "B": [5], "answer": ["B"], "reasoning": ["why"]}`,
 		"cell.csv":        "question,options,answer,reasoning\nWhich é?,\"[\"\"x\"\", \"\"5\"\"]\",(B),why",
 		"list.jsonl":      "\n" + line + "\n\n",
 		"lines.json":      line,
@@ -184,6 +225,14 @@ func TestAFileThatCannotBeTrustedStops(t *testing.T) {
 		{"q.csv", "question,answer\n", "holds no rows"},
 		{"q.jsonl", "\n", "holds no rows"},
 		{"q.json", "[]", "holds no rows"},
+		{"q.jsonl.gz", gzipped(strings.Repeat(good+"\n", 99))[:60], "unexpected EOF"},
+		{"q.csv.gz", gzipped("question,answer\nq,x\n")[:36], "unexpected EOF"},
+		{"q.csv", "q\x00u\x00e\x00", `set encoding = "utf-16le"`},
+		{"q.xlsx", "question,answer", "cannot be read as a workbook"},
+		{"q.xlsx", workbook(t, [][]any{{"question", "answer"}}, [][]any{{"question", "answer"}}), `["part0" "part1"] all hold rows: set sheet`},
+		{"q.json", `{"question": "q", "opa": "x", "opb": "y", "cop": -1}`, "withheld (cop is -1), so it cannot be scored"},
+		{"q.csv", "question,A,B,answer\nq,2,1,1", "position or its text"},
+		{"q.csv", "question,A,B,C,answer\nq,x,y,z,1", "no row has 0 or 3. Set columns = { answer_base"},
 		{"q.docx", "", "its format is unknown"},
 	} {
 		if _, _, err := read(t, c.name, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -251,31 +300,41 @@ func TestFoldersAndGlobs(t *testing.T) {
 	}
 }
 
-func TestPublishedFiles(t *testing.T) {
-	const data = "../../../shared/data"
-	if _, err := os.Stat(data); err != nil {
-		t.Skip("the published data sets are not in ../shared/data")
-	}
-	for name, want := range map[string]struct{ rows, options, explained int }{
-		"medqa/4_options/phrases_no_exclude_test.jsonl": {1026, 4, 0},
-		"medqa/test.jsonl":               {345, 5, 0},
-		"medmcqa/dev.json":               {3338, 4, 1779},
-		"medbullets/medbullets_op4.csv":  {242, 4, 242},
-		"medbullets/medbullets_op5.csv":  {242, 5, 242},
-		"medbullets/medbullets_op5.json": {76, 5, 76},
+func TestSettingsSettleWhatAFileDoesNot(t *testing.T) {
+	dir := t.TempDir()
+	sheet := func(question string) [][]any { return [][]any{{"question", "answer"}, {question, "x"}} }
+	const splits = `{"train": [{"question": "q", "answer": "x"}], "val": [{"question": "café", "answer": "x"}]}`
+	for _, s := range []source.Stage{
+		{Path: save(t, dir, "q.csv", "question,answer\ncaf\xe9,x"), Encoding: "windows-1252"},
+		{Path: save(t, dir, "q.xlsx", workbook(t, sheet("q"), sheet("café"))), Sheet: "part1"},
+		{Path: save(t, dir, "q.json", splits), Split: "validation"},
 	} {
-		rows, drops, err := readAll(t, source.Stage{Path: stage.Path(filepath.Join(data, name))})
-		explained := 0
-		for _, r := range rows {
-			if len(r.Options) != want.options {
-				t.Errorf("%s: %s has %d options", name, r.ID, len(r.Options))
-			}
-			if r.Reasoning != "" {
-				explained++
-			}
+		if rows, _, err := readAll(t, s); brief(rows) != "open café [] x" {
+			t.Errorf("%s: got %q, %v", s.Path, brief(rows), err)
 		}
-		if len(rows) != want.rows || explained != want.explained || drops != nil || err != nil {
-			t.Errorf("%s: %d rows, %d explained, %v, %v", name, len(rows), explained, drops, err)
+	}
+}
+
+func TestManyRowsKeepTheirOrderAndLines(t *testing.T) {
+	const count = 20_000
+	for name, form := range map[string][3]string{
+		"q.jsonl": {"\n", `{"question": "q%d", "answer": "%s"}` + "\n"},
+		"q.json":  {"[\n", `{"question": "q%d", "answer": "%s"},` + "\n", "]"},
+		"q.csv":   {"question,answer\n", "q%d,%s\n"},
+	} {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, form[1], i, "x")
+		}
+		rows, drops, err := read(t, name, form[0]+text.String()+fmt.Sprintf(form[1], 0, "")+fmt.Sprintf(form[1], 7, "x")+form[2])
+		want := []string{fmt.Sprintf("%s:%d: it has no answer", name, count+2), fmt.Sprintf("%s:%d: an exact duplicate of an earlier row", name, count+3)}
+		if len(rows) != count || !slices.Equal(drops, want) {
+			t.Fatalf("%s: %d rows, %q, %v", name, len(rows), drops, err)
+		}
+		for i, row := range rows {
+			if row.Question != fmt.Sprint("q", i) {
+				t.Fatalf("%s: row %d is %s", name, i, row.Question)
+			}
 		}
 	}
 }

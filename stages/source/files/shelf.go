@@ -30,7 +30,10 @@ type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
 
-var errOutside = Refusal{errors.New("it is outside the image folder: set image_root to a folder that holds it")}
+// Refuse returns a Refusal.
+func Refuse(format string, args ...any) error { return Refusal{fmt.Errorf(format, args...)} }
+
+var errOutside = Refuse("it is outside the image folder: set image_root to a folder that holds it")
 
 // Shelf is where the images of a data file may lie. No path leads out of it. It is
 // safe for concurrent use.
@@ -135,7 +138,7 @@ func (e Entry) Read(ctx context.Context) ([]byte, error) {
 	if int64(n) == e.Size && (errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)) {
 		return data[:n], nil
 	}
-	return nil, Refusal{fmt.Errorf("it is damaged, or changed while it was read (%v)", bare(err))}
+	return nil, Refuse("it is damaged, or changed while it was read (%v)", bare(err))
 }
 
 func refuseIfDenied(err error) error {

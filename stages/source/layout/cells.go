@@ -142,6 +142,9 @@ func (m *Mapper) meta(c *cells) json.RawMessage {
 			members = dataset.Object{{Name: "meta", Value: v}}
 		}
 	}
+	if c.fileColumn != "" {
+		members = append(members, dataset.Member{Name: c.fileColumn, Value: strings.TrimSuffix(c.stem, "_test")})
+	}
 	merged := len(members) > 0
 	all := append(make(dataset.Object, 0, 16), members...)
 	for _, i := range c.at.rest {

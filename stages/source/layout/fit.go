@@ -23,12 +23,13 @@ type Reader struct {
 	Kept  []string // the columns of later stages that the file has
 	Names []string // of the columns in its first rows
 
+	stem       string // of the file's name
 	hasOptions bool   // there is a column of them
 	settled    string // the evidence for AnswerBase, if it came from the file
 }
 
 // Fit picks a file's layout by its first rows, and settles what that leaves open.
-func (c Choice) Fit(scan Scan) (*Reader, error) {
+func (c Choice) Fit(stem string, scan Scan) (*Reader, error) {
 	head, names, err := readHead(scan)
 	if err != nil || len(head) == 0 { // no row needs a layout
 		return &Reader{Layout: c[0]}, err
@@ -48,7 +49,7 @@ func (c Choice) Fit(scan Scan) (*Reader, error) {
 		}
 		return nil, &UnfitError{problem, names}
 	}
-	r := &Reader{Layout: c[at], Names: names, hasOptions: len(newHeader(names).optionNames(c[at].Options)) > 0}
+	r := &Reader{Layout: c[at], Names: names, stem: stem, hasOptions: len(newHeader(names).optionNames(c[at].Options)) > 0}
 	if r.Options == nil && r.ours && !r.hasOptions {
 		// Or every row would pass for an open question.
 		if i := slices.IndexFunc(names, func(name string) bool { return optionLike.MatchString(fold(name)) }); i >= 0 {

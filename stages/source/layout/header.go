@@ -107,10 +107,10 @@ func member(v any, key string) any {
 	return nil
 }
 
-// either returns the first of an object's members that is not null.
+// either returns the first of an object's members that is not blank.
 func either(v any, keys ...string) any {
 	for _, key := range keys {
-		if found := member(v, key); found != nil {
+		if found := member(v, key); !isBlank(found) {
 			return found
 		}
 	}
@@ -142,6 +142,8 @@ func isBlank(v any) bool {
 	case string:
 		return strings.TrimSpace(v) == ""
 	case []any:
+		return len(v) == 0
+	case []byte:
 		return len(v) == 0
 	default:
 		return v == nil

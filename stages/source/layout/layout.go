@@ -49,6 +49,7 @@ type Layout struct {
 	knownBy    []string // the columns that, with its question and answer, tell it from the layouts after it
 	answerText string   // a column that repeats the right option's text
 	impression string   // a column that follows the findings of a report
+	fileColumn string   // the key of meta that holds the file's name, where only that tells rows apart
 
 	kind     reasoning.Kind     // of every row, if that is known
 	ask      string             // the question, for a set that has none
@@ -122,7 +123,8 @@ func (l *Layout) required() []string {
 func (c Choice) IsHeader(names []string) bool {
 	h := newHeader(names)
 	return slices.ContainsFunc(c, func(l Layout) bool {
-		return !l.headerless && !slices.ContainsFunc(l.required(), func(column string) bool { return len(h.locate(column)) == 0 })
+		// Any document may list its rows under "data", so that name tells nothing.
+		return !l.headerless && !strings.HasPrefix(l.Question, "data.") && !slices.ContainsFunc(l.required(), func(column string) bool { return len(h.locate(column)) == 0 })
 	})
 }
 

@@ -135,19 +135,19 @@ var layouts = []Layout{
 		Columns: own.Columns,
 	},
 	{
-		Name: "mmlu-csv", License: "MIT", kind: reasoning.Choice, headerless: true,
+		Name: "mmlu-csv", License: "MIT", kind: reasoning.Choice, headerless: true, fileColumn: "subject",
 		Columns: Columns{Question: "1", Options: []string{"2", "3", "4", "5"}, Answer: "6"},
 	},
 	own,
-	{
-		Name: "iu-xray", knownBy: []string{anyImage}, ask: askReport, kind: reasoning.Report,
-		Columns: Columns{ID: "id", Answer: "report", Response: "response", Model: "model"},
-	},
 	{
 		// MedEvalKit's IU-Xray, and CheXpert Plus.
 		Name: "findings", knownBy: []string{anyImage}, ask: askReport, kind: reasoning.Report, impression: "impression|section_impression",
 		Folders: []string{"PNG"},
 		Columns: Columns{ID: "id", Answer: "findings|section_findings", Response: "response", Model: "model"},
+	},
+	{
+		Name: "iu-xray", knownBy: []string{anyImage}, ask: askReport, kind: reasoning.Report,
+		Columns: Columns{ID: "id", Answer: "report", Response: "response", Model: "model"},
 	},
 	{
 		Name: "captions", knownBy: []string{anyImage}, ask: askCaption, kind: reasoning.Open,

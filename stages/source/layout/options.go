@@ -129,14 +129,16 @@ func (c *cells) pairedOptions(labels, texts any) []reasoning.Option {
 	return options
 }
 
+var optionKeys = []string{"text", "content", "value"}
+
 // listedOption reads a text, an object of label and text, or a Parquet map's entry.
 func (c *cells) listedOption(item any) reasoning.Option {
 	fields, ok := item.(dataset.Object)
 	if !ok {
 		return reasoning.Option{Text: c.asText("an option", item)}
 	}
-	label, text := either(fields, "label", "letter", "key"), either(fields, "text", "content", "value")
-	if label == nil && text == nil {
+	label, text := either(fields, "label", "letter", "key"), either(fields, optionKeys...)
+	if text == nil && !slices.ContainsFunc(fields, func(m dataset.Member) bool { return slices.Contains(optionKeys, fold(m.Name)) }) {
 		c.fail(`an option has no key "text"`)
 	}
 	return reasoning.Option{Label: c.asText("a label", label), Text: c.asText("an option", text)}
