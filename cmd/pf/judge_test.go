@@ -1,8 +1,11 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -120,5 +123,29 @@ func (l lab) checkJudging() {
 		if got := [2]float64{r.Metrics["step_exploration"].Mean, r.Metrics["branch_exploration"].Mean}; got != want {
 			l.Errorf("%s answers explore %v, want %v", answer, got, want)
 		}
+	}
+}
+
+func TestAnLLMIsShownTheImages(t *testing.T) {
+	server, l := llmtest.Script(t, llmtest.Reply{Text: "Yes."}), lab{t, t.TempDir()}
+	var scan bytes.Buffer
+	l.check(png.Encode(&scan, image.NewGray(image.Rect(0, 0, 8, 8))))
+	l.write("scan.png", scan.String())
+	l.write("items.csv", "question,answer,image\nIs it dark?,yes,scan.png\n")
+	l.write("p.hcl", fmt.Sprintf(`
+llm "api" {
+  model    = "big"
+  base_url = %q
+}
+source "test" { path = "items.csv" }
+predict "api" {
+  model = llm.api
+  input = source.test
+}
+eval "final" { input = predict.api }`, server.URL))
+	l.finish()
+	r, _ := l.summary("eval.final").Result("api", scorecard.Group{})
+	if sent := server.Requests()[0].Messages; len(sent) != 1 || len(sent[0].Images) != 1 || r.Metrics["accuracy"].Mean != 1 {
+		t.Errorf("sent %+v, and scored %+v", sent, r)
 	}
 }

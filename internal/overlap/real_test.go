@@ -2,7 +2,6 @@ package overlap
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -13,17 +12,24 @@ import (
 	"pathfinder/reasoning"
 )
 
-func readItems(t *testing.T, path string) (items []reasoning.Item) {
+func readShared(t *testing.T, path string) []byte {
 	data, err := os.ReadFile("../../../shared/data/" + path)
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skipf("skipping: there is no ../shared/data/%s beside the checkout", path)
 	}
-	for line := range bytes.Lines(data) {
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func readItems(t *testing.T, path string) (items []reasoning.Item) {
+	for line := range bytes.Lines(readShared(t, path)) {
 		var row struct {
 			Question, Opa, Opb, Opc, Opd string
 			Options                      map[string]string
 		}
-		if err := cmp.Or(err, json.Unmarshal(line, &row)); err != nil {
+		if err := json.Unmarshal(line, &row); err != nil {
 			t.Fatal(err)
 		}
 		if row.Options == nil {
@@ -61,5 +67,35 @@ func TestMedAgentsBenchIsFoundInItsSources(t *testing.T) {
 		if t.Logf("%s: %d of %d", path, found, len(items)); found == 0 {
 			t.Error("nothing is found")
 		}
+	}
+}
+
+func TestVQARADTestsOnItsTrainingImages(t *testing.T) {
+	read := func(name string) (items []reasoning.Item) {
+		var rows []struct {
+			Question string
+			Image    string `json:"image_name"`
+		}
+		if err := json.Unmarshal(readShared(t, "vqa_rad/"+name), &rows); err != nil {
+			t.Fatal(err)
+		}
+		for _, row := range rows {
+			items = append(items, reasoning.Item{Question: row.Question, Images: []string{row.Image}})
+		}
+		return items
+	}
+	x, test := trained(t, t.TempDir(), t.TempDir(), read("trainset.json")...), read("testset.json")
+	items, images := 0, 0
+	for _, it := range test {
+		seen := x.Find(it)
+		if *seen.Overlap {
+			items++
+		}
+		if *seen.ImageOverlap {
+			images++
+		}
+	}
+	if t.Logf("of %d: %d items, %d images", len(test), items, images); images != len(test) || items == 0 || items > len(test)/2 {
+		t.Error("want every image, and some of the items")
 	}
 }
