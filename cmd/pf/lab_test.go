@@ -151,7 +151,7 @@ func (l lab) results() map[string]string {
 	times := regexp.MustCompile(`"\w*(time|second)\w*":[^,}]*|"(metrics.jsonl|events.out.[\w.]+)",\s*"sha256": "\w*"`)
 	results, out := map[string]string{}, os.DirFS(filepath.Join(l.dir, "out"))
 	l.check(fs.WalkDir(out, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || entry.Name() == stage.EventsFile || name == "report.html" {
+		if err != nil || entry.IsDir() || entry.Name() == stage.EventsFile || entry.Name() == "report.html" {
 			return err
 		}
 		data, err := fs.ReadFile(out, name)
