@@ -65,3 +65,14 @@ func TestShapesHaveThePublishedSizes(t *testing.T) {
 		}
 	}
 }
+
+func TestWorkWithImagesRunsOnATinyModel(t *testing.T) {
+	tiny := modeltest.Read(t, "smolvlm").Dir
+	grpo, pixels := imageGRPO("GRPO", false), preprocessing("SmolVLM", tiny, "PNG")
+	grpo.Model, grpo.Prompts, grpo.Prompt, grpo.Completion, grpo.Steps, pixels.Prompts = tiny, 1, 20, 3, 1, 1
+	for want, w := range map[int]work{4 * (20 + 3): grpo, 3 * 64 * 64: pixels} {
+		if r, err := compare(t.Context(), w, ""); err != nil || r.mine.Tokens != want {
+			t.Errorf("%v did %d a step, want %d: %v", w, r.mine.Tokens, want, err)
+		}
+	}
+}

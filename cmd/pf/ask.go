@@ -67,7 +67,8 @@ func (f *askFlags) ask(command *cobra.Command, question string) error {
 		return usageError{err}
 	}
 	f.policy.Model = stage.NamedModel(f.model, f.model)
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE) // so that copies of the images go
+	signal.Ignore(syscall.SIGPIPE) // no signal may end the process before its copies of the images are gone
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	logf := func(format string, args ...any) { fmt.Fprintf(command.ErrOrStderr(), format+"\n", args...) }
 	logf(researchOnly)

@@ -33,13 +33,13 @@ func (t *Tokenizer) Prompt(user string, images ...Image) (text string, ids []int
 	if err != nil {
 		return "", nil, err
 	}
+	if len(images) > 0 && strings.Count(text, images[0].Placeholder) != len(images) {
+		return "", nil, fmt.Errorf("the chat template does not write %s once for each image", images[0].Placeholder)
+	}
 	var expanded strings.Builder
 	rest := text
 	for _, image := range images {
 		before, after, _ := strings.Cut(rest, image.Placeholder)
-		if n := strings.Count(text, image.Placeholder); n != len(images) {
-			return "", nil, fmt.Errorf("the chat template writes %s %d times for %d images", image.Placeholder, n, len(images))
-		}
 		expanded.WriteString(before + image.Text)
 		rest = after
 	}

@@ -91,3 +91,24 @@ func TestStopIDs(t *testing.T) {
 		wantIDs(t, "a saved one's reply", load(t, saved).Reply("Yes"), tok.Reply("Yes")...)
 	}
 }
+
+// The first uses what Qwen2.5-VL's own template does: a namespace, tests of type and of keys, and an undefined name.
+func TestImagesGoWhereTheTemplatePutsThem(t *testing.T) {
+	const counting = `{% set seen = namespace(n=0) %}{% for m in messages %}{% if m['content'] is string %}wrong{% else %}` +
+		`{% for part in m['content'] %}{% if 'video' in part or part['type'] == 'image' %}{% set seen.n = seen.n + 1 %}` +
+		`{% if undefined %}wrong{% endif %}{{ seen.n }}<|endoftext|>{% elif 'text' in part %}{{ part['text'] }}{% endif %}{% endfor %}` +
+		`{% endif %}<|im_end|>{% endfor %}`
+	images := []Image{{"<|endoftext|>", "<|endoftext|><|endoftext|>"}, {"<|endoftext|>", "a<|endoftext|>"}}
+	with := func(template string) *Tokenizer {
+		return load(t, edited(t, edits{"chat_template.jinja": template, "config.json:vision_config": "{}"}))
+	}
+	tok := with(counting)
+	text, ids, err := tok.Prompt("Which?", images...)
+	if want := "1<|endoftext|>2<|endoftext|>Which?<|im_end|>"; text != want {
+		t.Fatalf("Prompt = %q, %v; want %q", text, err, want)
+	}
+	wantIDs(t, "Prompt", ids, tok.Encode("1<|endoftext|><|endoftext|>2a<|endoftext|>Which?<|im_end|>")...)
+	if _, _, err := with("{% for m in messages %}{{ m.content[-1].text }}<|im_end|>{% endfor %}").Prompt("Which?", images...); err == nil {
+		t.Error("a template that drops the images was used")
+	}
+}
