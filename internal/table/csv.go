@@ -25,7 +25,7 @@ func (f File) scanCSV(visit func(Chunk) bool) error {
 		if h := f.findHeading(csvGrid(again, candidate)); h.better(best) {
 			best, delimiter = h, candidate
 		}
-		if best.known && best.above > 0 {
+		if best.known && !best.numbered {
 			break
 		}
 	}

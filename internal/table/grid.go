@@ -26,23 +26,31 @@ type heading struct {
 	names []string
 	above int  // the rows before the data
 	known bool // otherwise the first row is taken for the header
+
+	numbered bool // there is no header
 }
 
 // findHeading reads the top of a grid. A fault there comes again when the data is read.
 func (f File) findHeading(next grid) heading {
 	var first heading
+	widest := 0 // of the rows above
 	for i := range maxTitleRows {
 		row, err := next()
+		filled := row.cells
+		for len(filled) > 0 && !anyText(filled[len(filled)-1:]) {
+			filled = filled[:len(filled)-1]
+		}
 		switch {
 		case err != nil:
 			return first
 		case len(row.cells) > 1 && f.isHeader(row.cells):
-			return heading{row.cells, i + 1, true}
-		case i == 0 && f.IsFirstRow != nil && f.IsFirstRow(row.cells):
-			first = heading{positions(len(row.cells)), 0, true}
+			return heading{names: row.cells, above: i + 1, known: true}
+		case !first.known && 2*widest <= len(filled) && f.IsFirstRow != nil && f.IsFirstRow(filled):
+			first = heading{names: positions(len(row.cells)), above: i, known: true, numbered: true}
 		case i == 0:
-			first = heading{row.cells, 1, false}
+			first = heading{names: row.cells, above: 1}
 		}
+		widest = max(widest, len(filled))
 	}
 	return first
 }
@@ -68,6 +76,9 @@ func (h heading) scan(next grid, visit func(Chunk) bool) error {
 	if slices.ContainsFunc(h.names, func(name string) bool { return !utf8.ValidString(name) }) {
 		return ErrEncoding
 	}
+	if len(h.names) > maxColumns {
+		return fmt.Errorf("it has %d columns, and the limit is %d", len(h.names), maxColumns)
+	}
 	rows := &gatherer[gridRow]{parse: h.records, visit: visit}
 	for i := 0; ; i++ {
 		row, err := next()
@@ -79,7 +90,7 @@ func (h heading) scan(next grid, visit func(Chunk) bool) error {
 			size += len(cell)
 		}
 		// A header comes again where files have been joined.
-		if i >= h.above && (h.above == 0 || !slices.Equal(row.cells, h.names)) && !rows.add(row, size+16*len(h.names)) {
+		if i >= h.above && (h.numbered || !slices.Equal(row.cells, h.names)) && !rows.add(row, size+16*len(h.names)) {
 			return nil
 		}
 	}

@@ -21,6 +21,7 @@ import (
 const (
 	maxRowBytes = 16 << 20
 	maxDepth    = 64
+	maxColumns  = 4096 // of a grid, each of whose rows pays for them all
 	// Column-oriented JSON and workbooks cannot stream: a row's cells lie all over the file.
 	maxDocumentBytes = 256 << 20
 )

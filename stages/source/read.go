@@ -35,6 +35,8 @@ func (e *entry) reject(err error) {
 	e.drop = &dataset.Drop{ID: strings.Clone(e.ID), Reason: err.Error()}
 }
 
+const hubDownloads = 8
+
 var errEnough = errors.New("no more rows are wanted")
 
 func newStream() *stream.Stream { return stream.New().WithMaxGoroutines(runtime.GOMAXPROCS(0) + 1) }
@@ -58,6 +60,9 @@ func (s *Stage) Read(ctx context.Context, yield func(Row, *dataset.Drop) bool) e
 	defer s.images.close()
 
 	out := &delivery{yield: yield, images: s.images, decoding: newStream()}
+	if s.catalog.Hub != nil { // images wait for the network, not for a core
+		out.decoding = stream.New().WithMaxGoroutines(max(runtime.GOMAXPROCS(0), hubDownloads))
+	}
 	ctx, out.stop = context.WithCancelCause(ctx)
 	defer out.stop(nil)
 	err = s.eachEntry(ctx, cutoff, func(f dataFile, entries []entry) { out.send(ctx, f, entries) })

@@ -233,6 +233,8 @@ func TestAFileThatCannotBeTrustedStops(t *testing.T) {
 		{"q.json", `{"question": "q", "opa": "x", "opb": "y", "cop": -1}`, "withheld (cop is -1), so it cannot be scored"},
 		{"q.csv", "question,A,B,answer\nq,2,1,1", "position or its text"},
 		{"q.csv", "question,A,B,C,answer\nq,x,y,z,1", "no row has 0 or 3. Set columns = { answer_base"},
+		{"q.csv", "stem,a,b,c,d,gold\nq,w,x,y,z,A", `Its columns are "stem, a`},
+		{"q.csv", "question,answer" + strings.Repeat(",", 5000), "the limit is 4096"},
 		{"q.docx", "", "its format is unknown"},
 	} {
 		if _, _, err := read(t, c.name, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -335,6 +337,27 @@ func TestManyRowsKeepTheirOrderAndLines(t *testing.T) {
 			if row.Question != fmt.Sprint("q", i) {
 				t.Fatalf("%s: row %d is %s", name, i, row.Question)
 			}
+		}
+	}
+}
+
+func TestATableWithNoHeader(t *testing.T) {
+	for _, text := range []string{"q,w,x,y,z,B", "sep=;\nMy exam;;;;;;\nq;w;x;y;z;B;\n"} {
+		if rows, drops, err := read(t, "q.csv", text); brief(rows) != "choice q [{A w} {B x} {C y} {D z}] B" || drops != nil {
+			t.Errorf("%q: got %q, %q, %v", text, brief(rows), drops, err)
+		}
+	}
+}
+
+func TestADocumentLargerThanARowStreams(t *testing.T) {
+	const count = 20
+	for _, form := range [][3]string{{`{`, `"%d": %s,`, `}`}, {`{"train": [`, `%[2]s,`, `]}`}} {
+		text := form[0]
+		for i := range count {
+			text += fmt.Sprintf(form[1], i, fmt.Sprintf(`{"question": "%d%s", "answer": "x"}`, i, strings.Repeat("q", 900<<10)))
+		}
+		if rows, _, err := read(t, "q.json", text+form[2]); len(rows) != count {
+			t.Errorf("%s: got %d rows, %v", form[0], len(rows), err)
 		}
 	}
 }

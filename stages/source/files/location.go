@@ -156,8 +156,8 @@ func (l Location) dataFiles(pattern string) ([]string, error) {
 	names, err := l.Glob(pattern)
 	return slices.DeleteFunc(names, func(name string) bool {
 		_, known := table.Format(name)
-		hidden := slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part[0] == '.' })
+		hidden := slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part[0] == '.' || part[0] == '_' })
 		base := path.Base(name)
-		return !known || hidden || base[0] == '_' || strings.HasPrefix(base, "~$") || slices.Contains(notData, base) // ~$ is Excel's lock
+		return !known || hidden || strings.HasPrefix(base, "~$") || slices.Contains(notData, base) // ~$ is Excel's lock
 	}), err
 }

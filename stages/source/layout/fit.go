@@ -6,11 +6,15 @@ import (
 	"regexp"
 	"slices"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/table"
 )
 
 // headRows is how many rows, which in JSON have keys of their own, decide the layout.
-const headRows = 100
+const (
+	headRows  = 100
+	headBytes = 32 << 20 // or fewer, if they embed large images
+)
 
 var optionLike = regexp.MustCompile(`^(choices?|options?|opts?|distractors?)[a-z0-9]?$`)
 
@@ -67,7 +71,7 @@ type known struct {
 }
 
 func readHead(scan Scan) (head []known, names []string, err error) {
-	seen := map[string]bool{}
+	seen, bytes := map[string]bool{}, 0
 	err = scan(func(rec table.Record) bool {
 		switch {
 		case rec.Problem != nil:
@@ -81,9 +85,28 @@ func readHead(scan Scan) (head []known, names []string, err error) {
 				}
 			}
 		}
-		return len(head) < headRows
+		bytes += sizeOf(rec.Values)
+		return len(head) < headRows && bytes < headBytes
 	})
 	return head, names, err
+}
+
+func sizeOf(v any) (bytes int) {
+	switch v := v.(type) {
+	case string:
+		return len(v)
+	case []byte:
+		return len(v)
+	case []any:
+		for _, item := range v {
+			bytes += sizeOf(item)
+		}
+	case dataset.Object:
+		for _, m := range v {
+			bytes += sizeOf(m.Value)
+		}
+	}
+	return bytes + 16
 }
 
 // holds reports whether any of the rows has a column, or a value within one.
