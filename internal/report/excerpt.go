@@ -24,15 +24,19 @@ func (r *Reader) excerpt(ctx context.Context, s *Stage, sharers int) ([]Item, er
 		at  Ref
 	}
 	shards := min(s.Shards(), max(sampleShards/sharers, 1))
-	byShard := make([][]drawn, shards)
+	byShard, pool := make([][]drawn, shards), 0
+	spread := func(i int) int { return (2*i + 1) * s.Shards() / (2 * shards) }
+	for i := range shards {
+		pool += s.RowsIn(spread(i))
+	}
 	err := Each(ctx, shards, func(i int) error {
-		shard := (2*i + 1) * s.Shards() / (2 * shards)
+		shard := spread(i)
 		all, err := ReadShard[whole](ctx, s, shard)
 		if err != nil {
 			return err
 		}
 		var rows []whole
-		picks := rand.New(rand.NewPCG(uint64(shard), 0)).Perm(len(all))[:min(len(all), max(sampleRows/sharers/shards, 1))]
+		picks := rand.New(rand.NewPCG(uint64(shard), 0)).Perm(len(all))[:min(len(all), 1+sampleRows/sharers*len(all)/max(pool, 1))]
 		for _, at := range picks {
 			rows = append(rows, all[at])
 		}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"pathfinder/internal/config"
@@ -129,7 +130,8 @@ func (r *Reader) readStage(b *config.Block, earlier []*Stage) (*Stage, error) {
 	}
 
 	state := store.ReadState(r.store, s.dir)
-	s.Effort, s.Error = state.Effort, r.scrub(state.Error)
+	cause, _, _ := strings.Cut(state.Error, "\n") // the rest may quote rows, or a command's output
+	s.Effort, s.Error = state.Effort, Clip(r.scrub(cause), exampleBytes)
 	switch {
 	case !state.Unfinished:
 	case time.Since(state.Heard) < silence:

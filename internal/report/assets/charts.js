@@ -45,7 +45,7 @@ function histogram(title, unit, byValue) {
   const draw = (x, y) => bins.map((count, i) => svg('rect.bar',
     { x: x(start(i + 0.5)) - thick(x) / 2, width: thick(x), y: y(count), height: y(0) - y(count) },
     svg('title', `${low + i * size}${size > 1 ? `–${low + (i + 1) * size - 1}` : ''} ${unit}: ${whole(count)}`)));
-  return card(title, `mean ${figure(mean)} ${unit}`,
+  return card(title, `${unit}; mean ${figure(mean)}`,
     plot(title, [start(0) - size / 2, start(bins.length) + size / 2], wholeTicks(low, high, 5), ticks(0, Math.max(3, ...bins), 3), draw, 190));
 }
 
