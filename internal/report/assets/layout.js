@@ -62,36 +62,42 @@ function arrange(count, edges, isLast = () => false) {
   return { columns, slots };
 }
 
-// settle moves a column's slots as near to their wishes as their order and heights
-// allow, by pooling the neighbours that would collide.
-function settle(column, wish, gap) {
-  const pools = [];
+// settle moves a column's slots as near to those that pull on them as their order and
+// heights allow, by pooling the neighbours that would collide.
+function settle(column, pulls, gap) {
+  const pools = [], middle = pool => pool.total / pool.weight;
   let offset = 0;
   column.forEach((slot, i) => {
-    const before = column[i - 1];
+    const before = column[i - 1], wishes = pulls(slot).length ? pulls(slot) : [slot];
     if (before) offset += (before.height + slot.height) / 2 + (before.height && slot.height ? gap : gap * 0.7);
     slot.offset = offset;
-    let pool = { total: wish(slot) - offset, slots: [slot] };
-    while (pools.length && pools.at(-1).total / pools.at(-1).slots.length > pool.total / pool.slots.length) {
+    let pool = { total: sum(wishes.map(wish => wish.y - offset)), weight: wishes.length, slots: [slot] };
+    while (pools.length && middle(pools.at(-1)) > middle(pool)) {
       const last = pools.pop();
-      pool = { total: last.total + pool.total, slots: last.slots.concat(pool.slots) };
+      pool = { total: last.total + pool.total, weight: last.weight + pool.weight, slots: last.slots.concat(pool.slots) };
     }
     pools.push(pool);
   });
-  for (const pool of pools) for (const slot of pool.slots) slot.y = pool.total / pool.slots.length + slot.offset;
+  for (const pool of pools) for (const slot of pool.slots) slot.y = middle(pool) + slot.offset;
 }
 
 // place gives each slot the height of its middle, and returns the height of all.
 function place(columns, gap) {
-  const towards = pick => slot => (pick(slot).length ? sum(pick(slot).map(s => s.y)) / pick(slot).length : slot.y);
-  for (const column of columns) settle(column, () => 0, gap);
+  const all = columns.flat(), top = slot => slot.y - slot.height / 2;
+  for (const slot of all) slot.y = 0;
+  for (const column of columns) settle(column, () => [], gap);
   for (let sweep = 0; sweep < 6; sweep++) {
-    for (const column of columns) settle(column, towards(slot => slot.left.concat(slot.right)), gap);
-    for (const column of [...columns].reverse()) settle(column, towards(slot => slot.right), gap);
+    for (const column of columns) settle(column, slot => slot.left.concat(slot.right), gap);
+    for (const column of [...columns].reverse()) settle(column, slot => slot.right, gap);
   }
-  const all = columns.flat(), top = Math.min(...all.map(slot => slot.y - slot.height / 2));
-  for (const slot of all) slot.y += 4 - top;
-  return Math.max(...all.map(slot => slot.y + slot.height / 2)) + 4;
+  // Bands that are empty in every column are closed.
+  let bottom = 4 - gap, lift = -Infinity;
+  for (const slot of all.sort((a, b) => top(a) - top(b))) {
+    lift = Math.max(lift, top(slot) - bottom - gap);
+    slot.y -= lift;
+    bottom = Math.max(bottom, top(slot) + slot.height);
+  }
+  return bottom + 4;
 }
 
 // assignPorts spreads the edges that meet one side of a box along it.
