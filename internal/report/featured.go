@@ -35,7 +35,7 @@ func (r *Reader) Featured(ctx context.Context, stages []*Stage) (featured []*Sta
 	return featured, nil
 }
 
-func (s *Stage) adds(column string) bool { return s.block.Kind.Adds.Index(column) >= 0 }
+func (s *Stage) adds(column string) bool { return s.block.Adds().Index(column) >= 0 }
 
 // holdsTraces looks at the first shard, since a column may be there and empty.
 func (r *Reader) holdsTraces(ctx context.Context, s *Stage) (bool, error) {

@@ -54,10 +54,10 @@ func ReadShard[T any](ctx context.Context, s *Stage, shard int) ([]T, error) {
 	return dataset.ReadColumns[T](ctx, filepath.Join(s.dir, f.Name), f.Hash)
 }
 
-// Each calls do with each number below n, on all cores, until one call fails.
+// Each calls do with each number below n, on several cores, until one call fails.
 func Each(ctx context.Context, n int, do func(i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 8)) // each may hold a shard
 	for i := range n {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {

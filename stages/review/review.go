@@ -4,6 +4,8 @@ package review
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,7 +26,7 @@ var Kind = stage.MapperKind(stage.Spec{
 // Stage is one review block.
 type Stage struct {
 	Input   stage.Input `pf:"input,required" doc:"The traces."`
-	Answers stage.Path  `pf:"answers" doc:"The reviewers' answers. With no such file yet, nothing is dropped."`
+	Answers stage.Path  `pf:"answers" doc:"The reviewers' answers. Until pf review has made reviews.jsonl, nothing is dropped."`
 
 	answers review.Answers
 }
@@ -37,6 +39,13 @@ type Traced struct {
 
 // Prepare keys the stage by the failures alone, so that a pass runs nothing again.
 func (s *Stage) Prepare(context.Context, stage.Env) (_ stage.Facts, err error) {
+	needed := string(s.Answers) // a slip in the name must not let failed rows through
+	if filepath.Base(needed) == review.FileName {
+		needed = filepath.Dir(needed)
+	}
+	if _, err := os.Stat(needed); err != nil {
+		return nil, err
+	}
 	if s.answers, err = review.Read(string(s.Answers)); err != nil {
 		return nil, err
 	}
