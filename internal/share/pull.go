@@ -8,14 +8,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"pathfinder/internal/dataset"
 )
 
-// FetchedFolder is where a store keeps what sources have fetched. It is only a cache.
-const FetchedFolder = "fetched"
+// fetchedFolder is where a store keeps what sources have fetched, until a sweep.
+const fetchedFolder = "fetched"
 
 // Done is what a push or a pull has left in place.
 type Done struct {
@@ -39,7 +38,7 @@ func Pull(ctx context.Context, address, dir string, logf func(string, ...any)) (
 		return done, err
 	}
 	for {
-		if done, err = pull(ctx, from, to, v); err == nil {
+		if done, err = pull(ctx, from, meter(to, logf), v); err == nil {
 			return done, nil
 		}
 		// A push may have taken the files away.
@@ -93,51 +92,9 @@ func openPushed(ctx context.Context, address string) (place, *version, error) {
 	return p, v, nil
 }
 
-// Version names what is at an address now. It reads only the manifest.
-func Version(ctx context.Context, address string) (string, error) {
-	p, v, err := openPushed(ctx, address)
-	if err != nil {
-		return "", err
-	}
-	return describe("", v.text).Hash, p.Close()
-}
-
 // Fetch pulls into a store's cache, and returns the folder.
 func Fetch(ctx context.Context, address, storeDir string) (dir string, err error) {
-	dir = filepath.Join(storeDir, FetchedFolder, dataset.Hash(address).String())
+	dir = filepath.Join(storeDir, fetchedFolder, dataset.Hash(address).String())
 	_, err = Pull(ctx, address, dir, func(string, ...any) {})
 	return dir, err
-}
-
-// Verify checks every file of the result in a folder, pushed or not.
-func Verify(ctx context.Context, dir string) (*dataset.Manifest, error) {
-	m, err := dataset.ReadManifest(dir)
-	if err != nil {
-		return nil, err
-	}
-	return m, each(ctx, m.AllFiles(), func(ctx context.Context, f dataset.File) error {
-		file, f, err := openLocal(dir, f)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if _, err := io.Copy(io.Discard, verifying(ctx, file, f)); err != nil {
-			return fmt.Errorf("%s: %w", dir, err)
-		}
-		return nil
-	})
-}
-
-// openLocal opens a file of a result, and fills in its size.
-func openLocal(dir string, f dataset.File) (*os.File, dataset.File, error) {
-	file, err := os.Open(filepath.Join(dir, f.Name))
-	if err != nil {
-		return nil, f, err
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, f, errors.Join(err, file.Close())
-	}
-	f.Size = info.Size()
-	return file, f, nil
 }

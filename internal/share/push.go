@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -51,7 +52,7 @@ func Push(ctx context.Context, dir, address string, options Options) (done Done,
 	if err := take(ctx, to, p.Logf); err != nil {
 		return done, err
 	}
-	return p.push(ctx, to)
+	return p.push(ctx, meter(to, p.Logf))
 }
 
 func stat(name string) fs.FileInfo {
@@ -134,4 +135,18 @@ func gather[T any](ctx context.Context, all []T, do func(context.Context, T) ([]
 		return err
 	})
 	return slices.Concat(made...), err
+}
+
+// openLocal opens a file of a result, and fills in its size.
+func openLocal(dir string, f dataset.File) (*os.File, dataset.File, error) {
+	file, err := os.Open(filepath.Join(dir, f.Name))
+	if err != nil {
+		return nil, f, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, f, errors.Join(err, file.Close())
+	}
+	f.Size = info.Size()
+	return file, f, nil
 }

@@ -30,13 +30,13 @@ func TestImagesTravelInShardsOfBoundedSize(t *testing.T) {
 	maxImageBytes = 100
 
 	first, second := t.TempDir(), t.TempDir()
-	_, err := Push(t.Context(), result(t, [][]testRow{want}, nil), first, Options{Store: t.TempDir()})
+	_, err := Push(t.Context(), result(t, [][]testRow{want}, nil), first, Options{Store: t.TempDir(), Logf: quiet})
 	wantError(t, err, "name the store that the rows were made with")
-	done := must(Push(t.Context(), result(t, [][]testRow{want}, nil), first, Options{Store: store}))
+	done := must(Push(t.Context(), result(t, [][]testRow{want}, nil), first, Options{Store: store, Logf: quiet}))
 	if len(done.Shards) != 3 {
 		t.Errorf("there are %d shards", len(done.Shards))
 	}
-	relayed := must(Push(t.Context(), first, second, Options{})) // with no store
+	relayed := must(Push(t.Context(), first, second, Options{Logf: quiet})) // with no store
 	var got []testRow
 	for _, shard := range relayed.Shards {
 		b, imageOf, err := ReadShard(t.Context(), second, shard, "")

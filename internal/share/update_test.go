@@ -181,24 +181,22 @@ func TestNothingOfAnothersIsLost(t *testing.T) {
 
 func TestDamageIsRefusedAndThenMended(t *testing.T) {
 	dir, shared, local := rows(t, "ab"), t.TempDir(), t.TempDir()
-	must(Push(t.Context(), rows(t, "c"), shared, Options{}))
+	must(Push(t.Context(), rows(t, "c"), shared, Options{Logf: quiet}))
 	must(Pull(t.Context(), shared, local, quiet))
-	shard := must(Push(t.Context(), dir, shared, Options{})).Shards[1]
+	shard := must(Push(t.Context(), dir, shared, Options{Logf: quiet})).Shards[1]
 	check(t, os.WriteFile(filepath.Join(shared, shard.Name), []byte(strings.Repeat("x", int(shard.Size))), 0o666))
 
 	_, err := Pull(t.Context(), shared, local, quiet)
 	wantError(t, err, shard.Name+" is damaged")
-	_, err = Verify(t.Context(), shared)
-	wantError(t, err, shard.Name+" is damaged")
-	if m := must(Verify(t.Context(), local)); m.Rows != 1 {
-		t.Errorf("the failed pull left %d rows", m.Rows)
+	if !maps.Equal(contents(t, must(openFolder(local, false)), ""), pushed(t, rows(t, "c"))) {
+		t.Error("the failed pull did not leave the earlier one")
 	}
 
-	if done := must(Push(t.Context(), dir, shared, Options{})); done.Moved.Files != 1 {
+	if done := must(Push(t.Context(), dir, shared, Options{Logf: quiet})); done.Moved.Files != 1 {
 		t.Errorf("mending sent %d files", done.Moved.Files)
 	}
 	must(Pull(t.Context(), "file://"+shared, local, quiet))
-	if m := must(Verify(t.Context(), local)); m.Rows != 2 {
-		t.Errorf("pulled %d rows", m.Rows)
+	if !maps.Equal(contents(t, must(openFolder(local, false)), ""), pushed(t, dir)) {
+		t.Error("the mended version was not pulled")
 	}
 }
