@@ -58,7 +58,9 @@ def train(folder: str, vision_model: str) -> list[dict[str, Any]]:
 
     os.chdir(folder)
     example = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[-1]
-    briefly = "max_steps=1, max_completion_length=8, use_cpu=True, bf16=False, save_strategy='no', report_to=[]"
+    briefly = (
+        "max_steps=1, max_completion_length=8, use_cpu=True, bf16=False, save_strategy='no', report_to=[]"
+    )
     scope: dict[str, Any] = {}
     exec(example.replace('GRPOConfig("trl-policy"', f'GRPOConfig("trl-policy", {briefly}'), scope)
     traces = datasets.load_dataset("json", data_files="traces.jsonl", split="train")
@@ -67,7 +69,13 @@ def train(folder: str, vision_model: str) -> list[dict[str, Any]]:
     seen = datasets.load_dataset("json", data_files="seen.jsonl", split="train", chunksize=1000)
     seen = seen.cast_column("images", datasets.List(datasets.Image()))
     batch = DataCollatorForVisionLanguageModeling(AutoProcessor.from_pretrained(vision_model))(list(seen))
-    return [{"steps": scope["trainer"].state.global_step, "rewards": rewards, "images": len(batch["image_grid_thw"])}]
+    return [
+        {
+            "steps": scope["trainer"].state.global_step,
+            "rewards": rewards,
+            "images": len(batch["image_grid_thw"]),
+        }
+    ]
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ variable "policy" { default = "Qwen/Qwen2.5-VL-7B-Instruct" }
 variable "chexpert" { default = "chexpert-plus/df_chexpert_plus_240401.csv" }
 variable "chexpert_images" { default = "chexpert-plus/PNG" }
 variable "iu_xray" { default = "iu-xray/annotation.json" }
+variable "iu_xray_images" { default = "iu-xray/images" }
 variable "studies" { default = 2000 } # for each stage of training
 variable "max_steps" { default = null }
 variable "max_tokens" { default = 2048 }
@@ -67,9 +68,10 @@ source "chexpert" {
 }
 
 source "iu_xray" {
-  name  = "IU-Xray"
-  path  = var.iu_xray
-  split = "test"
+  name       = "IU-Xray"
+  path       = var.iu_xray
+  image_root = var.iu_xray_images
+  split      = "test"
 }
 
 predict "answers" {

@@ -65,7 +65,9 @@ func TestSharingThroughS3(t *testing.T) {
 		signal os.Signal
 	}{
 		{"sending", func(r *http.Request) bool { return r.Method == http.MethodPut && r.ContentLength > 1000 }, os.Interrupt},
-		{"its last step", func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/data/train-0") && r.Method == http.MethodPut }, os.Kill},
+		{"its last step", func(r *http.Request) bool {
+			return strings.Contains(r.URL.Path, "/data/train-0") && r.Method == http.MethodPut
+		}, os.Kill},
 	} {
 		c.cutOff(endpoint, cut.at, cut.signal, "push", "out/edges.s", place)
 		if pull() != first {

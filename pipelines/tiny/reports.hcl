@@ -6,6 +6,7 @@ teacher         = "rules"
 chexpert        = "reports.csv"
 chexpert_images = "../sample/vqa"
 iu_xray         = "reports.csv"
+iu_xray_images  = "../sample/vqa"
 studies         = 4
 max_steps       = 2
 max_tokens      = 32
