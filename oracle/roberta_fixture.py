@@ -75,7 +75,11 @@ if __name__ == "__main__":
     write_model(write_tokenizer())
     pairs = [{"candidate": c, "reference": REPORTS[i - 1]} for i, c in enumerate(REPORTS)]
     cases = [
-        {"layers": n, "prefix": space, "f1": bertscore_says.f1(bertscore_says.load(str(FOLDER), n, space), pairs)}
+        {
+            "layers": n,
+            "prefix": space,
+            "f1": bertscore_says.f1(bertscore_says.load(str(FOLDER), n, space), pairs),
+        }
         for n, space in [(3, True), (2, True), (3, False)]
     ]
     (FOLDER / "expected.json").write_text(json.dumps({"pairs": pairs, "cases": cases}) + "\n")
