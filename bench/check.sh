@@ -104,7 +104,11 @@ importing=$!
 check "conformance" 90 bin/cuda.test -test.v
 check "parity with PyTorch and the CPU" 90 bin/train.test -test.v -test.run '^TestGPU'
 check "towers and RoBERTa" 45 env -C internal/encoder ../../bin/encoder.test -test.v -test.run '^TestGPU'
-check "sft, grpo and predict" 45 bin/pf.test -test.v -test.run '^TestGPU'
+if xz --decompress --keep --force bin/pf.test.xz 2>>"$log"; then
+	check "sft, grpo and predict" 45 bin/pf.test -test.v -test.run '^TestGPU'
+else
+	row "sft, grpo and predict" "skipped: xz could not unpack pf"
+fi
 sanitize memcheck 60
 peer=$python
 if ! wait $importing; then

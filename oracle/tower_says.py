@@ -6,11 +6,10 @@ internal/encoder's tests make the same noise, and its testdata holds the output 
 
 import json
 import sys
-from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoModelForImageTextToText
+from transformers import AutoModelForImageTextToText, PreTrainedModel, logging
 
 
 def noise(rows: int, cols: int, patch_len: int) -> Tensor:
@@ -18,7 +17,7 @@ def noise(rows: int, cols: int, patch_len: int) -> Tensor:
     return ((i * i + rows) % 509 / 256 - 1).view(rows * cols, patch_len)
 
 
-def features(model: Any, rows: int, cols: int) -> Tensor:
+def features(model: PreTrainedModel, rows: int, cols: int) -> Tensor:
     config = model.config.vision_config
     side = config.patch_size
     if model.config.model_type == "qwen2_5_vl":
@@ -30,6 +29,7 @@ def features(model: Any, rows: int, cols: int) -> Tensor:
 
 
 if __name__ == "__main__":
+    logging.disable_progress_bar()
     torch.set_grad_enabled(False)
     loaded = AutoModelForImageTextToText.from_pretrained(sys.argv[1], dtype=torch.float32)
     images = []

@@ -27,7 +27,7 @@ func TestTheRealSmolVLMTowerAgreesWithTransformers(t *testing.T) {
 	must(t, err)
 	var want []said
 	must(t, json.Unmarshal(output, &want))
-	for precision, share := range map[kernels.DType]float64{kernels.F32: 1e-4, kernels.BF16: 0.05} {
+	for precision, share := range map[kernels.DType]float64{kernels.F32: 1e-4, kernels.BF16: 0.03} {
 		tower := loadTower(t, modeltest.CPU(t), snapshot.Dir, precision)
 		got, err := tower.Encode([]encoder.Image{noise(tower.Config, want[0].Grid)})
 		must(t, err)

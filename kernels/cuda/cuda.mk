@@ -97,11 +97,13 @@ GPU_CHECK      := bin/gpu-check.tar.gz
 GPU_CHECK_TREE := $(CUDA_BUILD)/gpu-check
 GPU_CHECK_GO    = $(CUDA_ENV) GOFLAGS="-tags=cuda -ldflags=-s" go
 
+# pf.test is most of the archive, and with gzip alone would take it past its limit.
 gpu-check: cuda-headers
 	rm -rf $(GPU_CHECK_TREE)
 	mkdir -p $(GPU_CHECK_TREE)/bin $(dir $(GPU_CHECK))
 	$(GPU_CHECK_GO) test -c -o $(GPU_CHECK_TREE)/bin/ ./$(CUDA_DIR) $(CUDA_USERS)
 	$(GPU_CHECK_GO) build -o $(GPU_CHECK_TREE)/bin/ ./bench
+	xz -3 -T0 $(GPU_CHECK_TREE)/bin/pf.test
 	cp -R --parents internal/model/testdata internal/encoder/testdata $(GPU_CHECK_TREE)
 	cp -R cmd/pf/testdata bench/check.sh $(GPU_CHECK_TREE)
 	tar -czf $(GPU_CHECK) -C $(CUDA_BUILD) gpu-check
