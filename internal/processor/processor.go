@@ -24,10 +24,10 @@ type Processor struct {
 type scheme interface {
 	// Placeholder is the token that a chat template writes for an image.
 	Placeholder() string
-	// size is what an image is first scaled to.
-	size(width, height int) (int, int, error)
-	// lay and pieces take an image of that size. The tower sees one piece at a time.
-	lay(width, height int) Layout
+	// sizes lists what an image is scaled to, in turn.
+	sizes(width, height int) ([]image.Point, error)
+	// lay and pieces take an image of the last size. The tower sees one piece at a time.
+	lay(size image.Point) Layout
 	pieces(img *image.NRGBA, f picture.Filter) []*image.NRGBA
 	// pinned returns the entries of the processor's file that hold the Settings.
 	pinned() map[string]any
@@ -43,11 +43,11 @@ type Layout struct {
 
 // Lay returns the layout of an image. An error is the image's fault.
 func (p *Processor) Lay(width, height int) (Layout, error) {
-	width, height, err := p.size(width, height)
+	sizes, err := p.sizes(width, height)
 	if err != nil {
 		return Layout{}, err
 	}
-	return p.lay(width, height), nil
+	return p.lay(sizes[len(sizes)-1]), nil
 }
 
 // Cut returns what the tower takes for a stored image. The rows that it gives for them
@@ -57,10 +57,11 @@ func (p *Processor) Cut(library picture.Library, name string) (cut []encoder.Ima
 	if err != nil {
 		return nil, err
 	}
-	if width, height, err = p.size(width, height); err != nil {
+	sizes, err := p.sizes(width, height)
+	if err != nil {
 		return nil, err
 	}
-	img, err := library.Resized(name, width, height, p.filter)
+	img, err := library.Resampled(name, p.filter, sizes...)
 	if err != nil {
 		return nil, err
 	}

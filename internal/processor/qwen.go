@@ -20,11 +20,11 @@ const maxAspect = 200
 
 func (qwen) Placeholder() string { return "<|image_pad|>" }
 
-// size is transformers' smart_resize.
-func (q qwen) size(width, height int) (int, int, error) {
+// sizes is transformers' smart_resize.
+func (q qwen) sizes(width, height int) ([]image.Point, error) {
 	w, h, cell := float64(width), float64(height), float64(q.cell)
 	if max(w, h)/min(w, h) > maxAspect {
-		return 0, 0, fmt.Errorf("it is %d×%d, and the model takes none over %d times as long as it is wide", width, height, maxAspect)
+		return nil, fmt.Errorf("it is %d×%d, and the model takes none over %d times as long as it is wide", width, height, maxAspect)
 	}
 	cols, rows := math.RoundToEven(w/cell), math.RoundToEven(h/cell)
 	switch area := int(cols * rows * cell * cell); {
@@ -35,14 +35,14 @@ func (q qwen) size(width, height int) (int, int, error) {
 		grow := math.Sqrt(float64(q.least) / (h * w))
 		cols, rows = math.Ceil(w*grow/cell), math.Ceil(h*grow/cell)
 	}
-	return int(cols) * q.cell, int(rows) * q.cell, nil
+	return []image.Point{image.Pt(int(cols), int(rows)).Mul(q.cell)}, nil
 }
 
-func (q qwen) lay(width, height int) Layout {
-	tokens := width * height / (q.cell * q.cell)
+func (q qwen) lay(size image.Point) Layout {
+	tokens := size.X * size.Y / (q.cell * q.cell)
 	return Layout{
 		Image:  tokenizer.Image{Placeholder: q.Placeholder(), Text: strings.Repeat(q.Placeholder(), tokens)},
-		Tokens: tokens, Columns: width / q.cell, Patches: width * height / (q.patch * q.patch),
+		Tokens: tokens, Columns: size.X / q.cell, Patches: size.X * size.Y / (q.patch * q.patch),
 	}
 }
 

@@ -25,40 +25,35 @@ const (
 
 func (smol) Placeholder() string { return "<image>" }
 
-// size is larger than most images, whether or not they are to be split.
-func (s smol) size(width, height int) (int, int, error) {
-	short := shortSide(s.longSide, width, height)
-	short = max(short+short%2, 1)
-	if width >= height {
-		return s.longSide, short, nil
+// sizes starts with one that is larger than most images, even if they are not to be split.
+func (s smol) sizes(width, height int) ([]image.Point, error) {
+	scaled := stretch(image.Pt(width, height), s.longSide, func(short int) int { return short + short%2 })
+	if !s.split {
+		return []image.Point{scaled, image.Pt(s.tile, s.tile)}, nil
 	}
-	return short, s.longSide, nil
+	whole := func(side int) int { return kernels.RoundUp(max(side, 1), s.tile) }
+	return []image.Point{scaled, stretch(scaled, whole(s.longSide), whole)}, nil
 }
 
-// shortSide scales a size to a long side, with the rounding errors of transformers.
-func shortSide(long, width, height int) int {
-	aspect := float64(width) / float64(height)
-	if width >= height {
-		return int(float64(long) / aspect)
+// stretch scales a size to a long side, with the rounding errors of transformers, and rounds the other.
+func stretch(size image.Point, long int, round func(short int) int) image.Point {
+	aspect := float64(size.X) / float64(size.Y)
+	if size.X >= size.Y {
+		return image.Pt(long, max(round(int(float64(long)/aspect)), 1))
 	}
-	return int(float64(long) * aspect)
+	return image.Pt(max(round(int(float64(long)*aspect)), 1), long)
 }
 
-// tiles is how the scaled copy is split. Both are 0 if it is not.
-func (s smol) tiles(width, height int) (cols, rows int) {
-	long := kernels.CeilDiv(max(width, height), s.tile)
-	short := max(kernels.CeilDiv(shortSide(long*s.tile, width, height), s.tile), 1)
-	switch {
-	case !s.split || long == 1:
+// tiles is how an image is split. Both are 0 if it is only one tile.
+func (s smol) tiles(size image.Point) (cols, rows int) {
+	if max(size.X, size.Y) == s.tile {
 		return 0, 0
-	case width >= height:
-		return long, short
 	}
-	return short, long
+	return size.X / s.tile, size.Y / s.tile
 }
 
-func (s smol) lay(width, height int) Layout {
-	cols, rows := s.tiles(width, height)
+func (s smol) lay(size image.Point) Layout {
+	cols, rows := s.tiles(size)
 	tile := strings.Repeat(s.Placeholder(), s.tokens)
 	var text strings.Builder
 	for r := range rows {
@@ -75,12 +70,13 @@ func (s smol) lay(width, height int) Layout {
 }
 
 func (s smol) pieces(img *image.NRGBA, f picture.Filter) (pieces []*image.NRGBA) {
-	if cols, rows := s.tiles(img.Rect.Dx(), img.Rect.Dy()); rows > 0 {
-		img = picture.Resize(img, cols*s.tile, rows*s.tile, f)
-		for i := range rows * cols {
-			corner := image.Pt(i%cols, i/cols).Mul(s.tile)
-			pieces = append(pieces, img.SubImage(image.Rect(0, 0, s.tile, s.tile).Add(corner)).(*image.NRGBA))
-		}
+	cols, rows := s.tiles(img.Rect.Size())
+	if rows == 0 {
+		return []*image.NRGBA{img}
+	}
+	for i := range rows * cols {
+		corner := image.Pt(i%cols, i/cols).Mul(s.tile)
+		pieces = append(pieces, img.SubImage(image.Rect(0, 0, s.tile, s.tile).Add(corner)).(*image.NRGBA))
 	}
 	return append(pieces, picture.Resize(img, s.tile, s.tile, f))
 }

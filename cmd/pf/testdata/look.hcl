@@ -17,9 +17,9 @@ sft "looker" {
   model         = var.model
   input         = unfold.train
   prompt        = "{{.Question}}"
-  max_steps     = 250
+  max_steps     = 600
   batch_size    = 4
-  learning_rate = 1e-2
+  learning_rate = 5e-3
 }
 
 predict "answers" {
