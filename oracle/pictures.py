@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 import pydicom
 from PIL import Image, ImageOps, PngImagePlugin
-from pydicom import pixels, uid
+from pydicom import uid
+from pydicom.pixels import processing
 
 SECRET = "Doe^Secret"  # in the metadata of every file that can hold any
 
@@ -27,11 +28,11 @@ def shown_dicom(path: Path) -> Image.Image:
     data = pydicom.dcmread(path)
     values = data.pixel_array
     if data.PhotometricInterpretation == "PALETTE COLOR":
-        return Image.fromarray((pixels.apply_color_lut(values, data) >> 8).astype(np.uint8))
-    values = pixels.apply_modality_lut(values, data)
+        return Image.fromarray((processing.apply_color_lut(values, data) >> 8).astype(np.uint8))
+    values = processing.apply_modality_lut(values, data)
     if "WindowCenter" in data and data.SamplesPerPixel == 1:
-        black, white = pixels.apply_windowing(np.array([-1e5, 1e5]), data)
-        values = stretched(pixels.apply_windowing(values, data), min(black, white), max(black, white))
+        black, white = processing.apply_windowing(np.array([-1e5, 1e5]), data)
+        values = stretched(processing.apply_windowing(values, data), min(black, white), max(black, white))
     elif values.dtype != np.uint8:
         values = stretched(values, values.min(), values.max())
     return Image.fromarray(255 - values if data.PhotometricInterpretation == "MONOCHROME1" else values)
@@ -61,7 +62,8 @@ def save_dicom(path: Path, values: Any, colours: str, syntax: uid.UID, **tags: A
     icon.is_undefined_length_sequence_item = True
     data.IconImageSequence = [icon]
     data["IconImageSequence"].is_undefined_length = True
-    data.update(tags)
+    for keyword, value in tags.items():
+        setattr(data, keyword, value)
     if syntax == uid.RLELossless:
         data.compress(syntax, generate_instance_uid=False)
     elif syntax == uid.ExplicitVRBigEndian:
