@@ -157,7 +157,7 @@ func runOurs(pf, path, work string) (usage, error) {
 }
 
 func runPeer(path, work string) (u usage, err error) {
-	command := exec.Command(cmp.Or(os.Getenv("PYTHON"), "python3"), filepath.Join("bench", "read", "peer.py"), path, work)
+	command := exec.Command(cmp.Or(os.Getenv("PYTHON"), "python3"), filepath.Join("bench", "read", "datasets_peer.py"), path, work)
 	command.Env = append(os.Environ(), "HF_HUB_OFFLINE=1", "HF_HOME="+work) // or it waits to count a download
 	err = decodeOutput(command, &u)
 	return u, err

@@ -15,7 +15,8 @@ def main() -> None:
     wall, cpu = time.perf_counter(), time.process_time()
     rows = datasets.load_dataset(builder, data_files=str(path), split="train", cache_dir=str(work / "cache"))
     rows.to_parquet(work / "out.parquet")
-    print(json.dumps({"rows": len(rows), "wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}))
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    print(json.dumps({"rows": len(rows), "wall": wall, "cpu": cpu}))
 
 
 if __name__ == "__main__":
