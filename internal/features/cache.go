@@ -1,8 +1,10 @@
 package features
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"os"
@@ -11,8 +13,6 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
-
-	"pathfinder/internal/dataset"
 )
 
 // Folder is where the cache lies in a store. Any of it may be deleted at any time.
@@ -32,13 +32,17 @@ const slack = 16
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func (c *cache) path(key dataset.Digest) string {
-	name := key.String()
-	return filepath.Join(c.dir, name[:2], name)
+// hash makes a key.
+func hash(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+func (c *cache) path(key string) string {
+	return filepath.Join(c.dir, key[:2], key)
 }
 
 // get returns nil unless there is a sound entry of that size.
-func (c *cache) get(key dataset.Digest, size int) []byte {
+func (c *cache) get(key string, size int) []byte {
 	data, err := os.ReadFile(c.path(key))
 	if err != nil || len(data) != size+crc32.Size || crc32.Checksum(data[:size], castagnoli) != binary.LittleEndian.Uint32(data[size:]) {
 		return nil
@@ -47,7 +51,7 @@ func (c *cache) get(key dataset.Digest, size int) []byte {
 	return data[:size]
 }
 
-func (c *cache) put(key dataset.Digest, rows []byte) error {
+func (c *cache) put(key string, rows []byte) error {
 	data := binary.LittleEndian.AppendUint32(slices.Clip(rows), crc32.Checksum(rows, castagnoli))
 	size := int64(len(data))
 	if size > c.limit {

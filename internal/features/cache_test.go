@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
-
-	"pathfinder/internal/dataset"
 )
 
-func entry(n int) (dataset.Digest, []byte) { return dataset.Hash(n), bytes.Repeat([]byte{byte(n)}, 96) }
+func entry(n int) (string, []byte) { return hash(strconv.Itoa(n)), bytes.Repeat([]byte{byte(n)}, 96) }
 
 func TestTheCacheKeepsWhatWasUsedLastWithinItsLimit(t *testing.T) {
 	c := cache{dir: t.TempDir(), limit: 1000}

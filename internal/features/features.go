@@ -15,7 +15,6 @@ import (
 
 	"github.com/sourcegraph/conc/iter"
 
-	"pathfinder/internal/dataset"
 	"pathfinder/internal/encoder"
 	"pathfinder/internal/model"
 	"pathfinder/internal/picture"
@@ -111,7 +110,7 @@ func (e *Eyes) Features(ctx context.Context, images []model.Image) ([][]byte, er
 	return all, nil
 }
 
-func (e *Eyes) key(name string) dataset.Digest { return dataset.Hash([]string{e.identity, name}) }
+func (e *Eyes) key(name string) string { return hash(e.identity, name) }
 
 // identify goes by the tower's tensors, so a model shares features with all that are trained from it.
 func (e *Eyes) identify() error {
@@ -129,7 +128,7 @@ func (e *Eyes) identify() error {
 		return fmt.Sprint(*name, t.DType, t.Shape, sha256.Sum256(t.Data))
 	})
 	// Devices round differently, and a result must not depend on which one filled the cache.
-	e.identity = dataset.Hash(append(hashes, format, e.Processor.Key(), e.Precision.String(), e.Backend.Device().Name)).String()
+	e.identity = hash(append(hashes, format, e.Processor.Key(), e.Precision.String(), e.Backend.Device().Name)...)
 	return nil
 }
 
