@@ -1,6 +1,6 @@
 """Adds RaTEScore (Zhao et al., 2024) to the rows of an eval of reports, as an exec stage.
 
-It needs `pip install RaTEScore`, which downloads two models on first use.
+It needs `pip install RaTEScore "numpy<2"`, which downloads two models on first use.
 """
 
 import argparse

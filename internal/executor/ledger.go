@@ -69,6 +69,7 @@ func (l *ledger) follow(ctx context.Context, f *folder, queue Queue, logs string
 	if err != nil {
 		return err
 	}
+	var retried []string
 	for _, t := range tasks {
 		left := slices.DeleteFunc(slices.Clone(t.pieces), func(p Piece) bool { return !l.isWanted(p) })
 		if len(left) == 0 {
@@ -91,7 +92,10 @@ func (l *ledger) follow(ctx context.Context, f *folder, queue Queue, logs string
 			return fmt.Errorf("%w after %s: task %d %s. Its log is %s%s",
 				ErrGaveUp, english.Plural(tries, "try", "tries"), t.index, t.fate(), log, l.quoteLog(ctx, log, t))
 		}
-		l.Logf("task %d %s, and is queued again; its log is %s", t.index, t.fate(), log)
+		retried = append(retried, fmt.Sprintf("task %d %s, and is queued again; its log is %s", t.index, t.fate(), log))
+	}
+	for _, line := range retried {
+		l.Logf("%s", line)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func (t *task) fate() string {
 	case t.note.Ending == finished:
 		return "finished on " + t.note.Host + ", but its files did not show up here"
 	case t.state.Phase == TimedOut && !t.note.Advanced:
-		return "reached its time limit with nothing saved: raise slurm's time"
+		return "reached its time limit with nothing saved"
 	case t.state.Phase == Exited && t.note.Ending == "":
 		return "ended, but its files did not show up here: the store must be on a shared file system"
 	default:
@@ -200,6 +200,8 @@ func (w *watcher) abandon(cause error) error {
 	ended, err := w.cancel(w.queue)
 	if err != nil {
 		w.Logf("its job %s may be at work still: %v", w.name(), err)
+	} else {
+		w.Logf("cancelled its job %s", w.name())
 	}
 	if ended && w.readNotes() == nil {
 		err = os.RemoveAll(w.dir)
