@@ -8,6 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"pathfinder/internal/export"
 	"pathfinder/reasoning"
@@ -59,9 +61,13 @@ func readPrompt(file string) (*reasoning.Prompt, error) {
 	if file == "" {
 		return reasoning.ParsePrompt(reasoning.DefaultPrompt)
 	}
-	text, err := os.ReadFile(file)
+	saved, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
-	return reasoning.ParsePrompt(string(text))
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(saved))
+	if err != nil {
+		return nil, err
+	}
+	return reasoning.ParsePrompt(strings.ReplaceAll(text, "\r\n", "\n"))
 }
