@@ -63,7 +63,7 @@ func run(rows int, python string) error {
 	if python == "" {
 		return nil
 	}
-	said, _, err := timed("datasets", "", python, "bench/share/datasets_peer.py", filepath.Join(work, "out", "unfold.rows"), dir)
+	said, _, err := timed("datasets", "", python, "bench/share/parquet_peer.py", filepath.Join(work, "out", "unfold.rows"), dir)
 	if err != nil {
 		return err
 	}
