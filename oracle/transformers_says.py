@@ -26,25 +26,28 @@ from transformers import (
     AutoTokenizer,
     PreTrainedModel,
     PreTrainedTokenizerFast,
+    ProcessorMixin,
 )
 
 PIXEL_STRIDE = 101
 
 
-def load(folder: str, kind: Any = AutoModelForCausalLM) -> PreTrainedModel:
+def load(folder: str, kind: type[AutoModelForCausalLM] = AutoModelForCausalLM) -> PreTrainedModel:
     model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
     assert not any(report.values()), report
     return model
 
 
-def load_processor(folder: str) -> Any:
+def load_processor(folder: str) -> ProcessorMixin:
     """Returns a folder's processor, resizing with Pillow as the models' authors did."""
     processor = AutoProcessor.from_pretrained(folder)
     processor.image_processor = AutoImageProcessor.from_pretrained(folder, backend="pil")
     return processor
 
 
-def process(processor: Any, question: str, paths: list[str]) -> tuple[str, dict[str, torch.Tensor]]:
+def process(
+    processor: ProcessorMixin, question: str, paths: list[str]
+) -> tuple[str, dict[str, torch.Tensor]]:
     """Returns the text of a prompt, and what a model takes for it."""
     content = [*({"type": "image"} for _ in paths), {"type": "text", "text": question}]
     text = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
@@ -57,7 +60,9 @@ def some_pixels(inputs: dict[str, torch.Tensor]) -> list[float]:
     return [round(value, 4) for value in pixels.tolist()]
 
 
-def look(model: Any, processor: Any, question: str, images: list[str], split: bool | None) -> dict[str, Any]:
+def look(
+    model: PreTrainedModel, processor: ProcessorMixin, question: str, images: list[str], split: bool | None
+) -> dict[str, Any]:
     if split is not None:
         processor.image_processor.do_image_splitting = split
     _, inputs = process(processor, question, images)

@@ -20,7 +20,9 @@ from transformers import (
     Idefics3Config,
     Idefics3ImageProcessorPil,
     Idefics3Processor,
+    PreTrainedConfig,
     PreTrainedTokenizerFast,
+    ProcessorMixin,
     Qwen2_5_VLConfig,
 )
 
@@ -97,7 +99,7 @@ def draw_images() -> None:
         Image.fromarray(np.stack(channels, -1).astype(np.uint8)).save(IMAGES / name, optimize=True)
 
 
-def make_sample(processor: Any, question: str, reply: str, images: list[str]) -> Sample:
+def make_sample(processor: ProcessorMixin, question: str, reply: str, images: list[str]) -> Sample:
     text, processed = process(processor, question, [str(IMAGES / name) for name in images])
     completion = [*processor.tokenizer.encode(reply), processor.tokenizer.eos_token_id]
     sample = Sample(question, reply, processed["input_ids"][0].tolist(), completion, images, text)
@@ -131,7 +133,7 @@ def make_tokenizer(style: chat_tokenizer.Style, special: list[str]) -> PreTraine
     return tokenizer
 
 
-def save_model(family: str, config: Any, stop: int) -> None:
+def save_model(family: str, config: PreTrainedConfig, stop: int) -> None:
     model = AutoModelForImageTextToText.from_config(config, dtype=torch.float32)
     for name, weight in model.named_parameters():
         if name.endswith(".bias"):
