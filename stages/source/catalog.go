@@ -71,7 +71,7 @@ func (s *Stage) label(first dataFile) string {
 		return hub.Name + "/" + s.Config[0]
 	case hub != nil:
 		return hub.Name
-	case first.Set == "" && files.NamesOnlyATest(table.Stem(first.File.Name)):
+	case first.Set == "" && files.NamesOnlyATest(table.Stem(first.Name)):
 		return s.env.Name
 	default:
 		return ""

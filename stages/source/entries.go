@@ -20,7 +20,7 @@ func (s *Stage) entries(f dataFile, records []table.Record) []entry {
 		entries = make([]entry, len(records))
 		mapper  = f.Mapper()
 		hasher  dataset.Hasher
-		stem    = table.Stem(f.File.Name)
+		stem    = table.Stem(f.Name)
 		source  = cmp.Or(s.catalog.label, f.Set, stem)
 	)
 	for i, rec := range records {
@@ -65,7 +65,7 @@ func (s *Stage) references(f dataFile, pictures []layout.Image) (names []string)
 			sum := sha256.Sum256(p.Bytes)
 			names = append(names, hex.EncodeToString(sum[:]))
 		case s.ImageRoot == "" && s.catalog.Hub == nil:
-			names = append(names, path.Join(path.Dir(f.File.Name), p.Path))
+			names = append(names, path.Join(path.Dir(f.Name), p.Path))
 		default:
 			names = append(names, p.Path)
 		}

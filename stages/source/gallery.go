@@ -93,7 +93,7 @@ func (g *gallery) load(ctx context.Context, f dataFile, p layout.Image) (string,
 	}
 	r := request{Folders: strings.Join(f.Folders, "\n"), Path: strings.Clone(p.Path)}
 	if g.catalog.imageRoot == nil {
-		r.Dir = path.Dir(f.File.Name)
+		r.Dir = path.Dir(f.Name)
 	}
 	once, _ := g.images.LoadOrStore(r, sync.OnceValue(func() sighting {
 		seen, entry := g.look(ctx, r)

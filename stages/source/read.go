@@ -210,7 +210,7 @@ func (d *delivery) deliver(f dataFile, e *entry) {
 		d.firstRejected = cmp.Or(d.firstRejected, e.drop)
 	}
 	if e.drop != nil {
-		e.drop.File, e.drop.Line = f.File.Name, e.line
+		e.drop.File, e.drop.Line = f.Name, e.line
 	}
 	if !d.yield(e.Row, e.drop) {
 		d.stop(errEnough)
