@@ -33,13 +33,14 @@ func (c choices) readConclusion(text string) (answer string) {
 		}
 		first, last := i == 0, i == len(sentences)-1
 		hasLabel, conclusion := labelMark.MatchString(sentence), concludes.MatchString(sentence)
-		if !first && !hasLabel && !(last && strings.HasSuffix(sentence, ".")) {
+		if closing := last && strings.HasSuffix(sentence, "."); !first && !hasLabel && !closing {
 			continue
 		}
 		label := c.readClaim(sentence, func(subject string) bool {
 			return first || conclusion || singlesOut.MatchString(subject)
 		})
-		firstThought := first && !last && !(hasLabel && singlesOut.MatchString(sentence))
+		firm := hasLabel && singlesOut.MatchString(sentence)
+		firstThought := first && !last && !firm
 		switch {
 		case label == "":
 		case firstThought && (!strings.ContainsAny(text[len(text)-1:], ".!)") || c.turnsFrom(label, sentences[1:])):

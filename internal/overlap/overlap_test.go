@@ -116,7 +116,7 @@ func TestTheIndexFindsWhatAFullSearchDoes(t *testing.T) {
 	vocabulary := strings.Fields(strings.ToLower(vignette + diagnoses))
 	rapid.Check(t, func(t *rapid.T) {
 		words := rapid.Permutation(vocabulary).Draw(t, "words")
-		words = slices.DeleteFunc(words, func(w string) bool { return strings.Contains("58-year-old man left |", w) })
+		words = slices.DeleteFunc(words, func(w string) bool { return slices.Contains([]string{"58-year-old", "man", "left", "|"}, w) })
 		window := rapid.Custom(func(t *rapid.T) reasoning.Item {
 			return reasoning.Item{Question: strings.Join(words[rapid.IntRange(0, 8).Draw(t, "from"):rapid.IntRange(8, len(words)).Draw(t, "to")], " ")}
 		})
