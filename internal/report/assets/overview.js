@@ -2,17 +2,21 @@
 
 const statusBadge = stage => h(`span.status.${stage.status.replaceAll(' ', '-')}`, stage.status);
 
+const STATUSES = ['failed', 'running', 'stopped', 'not run', 'out of date', 'done']; // the most pressing first
+
+// dagView gives all the stages of a for_each one box.
 function dagView(stages) {
-  const boxes = stages.map(stage => {
-    const dot = stage.address.indexOf('.'), name = stage.address.slice(dot + 1).replace(/\["(.*)"\]$/, ' · $1');
-    return h('div.node.stage', { title: stage.address }, h('b', stage.address.slice(0, dot)), h('span', name),
-      stage.status === 'done' ? h('small', plural(stage.rows, 'row')) : statusBadge(stage));
+  const groups = [...Map.groupBy(stages, stage => stage.address.split('[')[0])];
+  const boxOf = stages.map(stage => groups.findIndex(([, members]) => members.includes(stage)));
+  const boxes = groups.map(([address, members]) => {
+    const [kind, label] = address.split('.'), status = STATUSES.find(s => members.some(stage => stage.status === s));
+    return h('div.node.stage', { title: members.map(stage => stage.address).join('\n') },
+      h('b', kind, members.length > 1 && h('span.quiet', ` × ${members.length}`)), h('span', label),
+      status === 'done' ? h('small', plural(sum(members.map(stage => stage.rows)), 'row')) : statusBadge({ status }));
   });
-  const edges = stages.flatMap((stage, to) => [
-    ...stage.inputs.map(from => ({ from, to, look: 'shared', title: 'rows' })),
-    ...stage.models.map(from => ({ from, to, look: 'model', title: 'model' })),
-  ]);
-  return h('div.card', diagram(boxes, edges, { narrowest: 96, widest: 150, gap: 28 }));
+  const edges = groups.flatMap(([, members], to) => [['inputs', 'shared'], ['models', 'model']].flatMap(([need, look]) =>
+    [...new Set(members.flatMap(stage => stage[need].map(from => boxOf[from])))].map(from => ({ from, to, look }))));
+  return h('div.card', diagram(boxes, edges, { narrowest: 96, widest: 150, gap: 32 }));
 }
 
 function pipelineSection({ stages }) {
