@@ -92,7 +92,7 @@ func (b browser) eval(script string) string {
 
 func (b browser) await(condition string) {
 	b.Helper()
-	for deadline := time.Now().Add(30*time.Second); b.eval("Boolean("+condition+")") != "true"; time.Sleep(30 * time.Millisecond) {
+	for deadline := time.Now().Add(30 * time.Second); b.eval("Boolean("+condition+")") != "true"; time.Sleep(30 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatalf("%s never held. The page says:\n%s", condition, b.eval("document.body.innerText"))
 		}

@@ -92,9 +92,9 @@ func readTheReport(b browser, report string) {
 	b.click("nav a", "Items")
 	b.see(".row", "case-9")
 	b.inspect("list")
-	b.press("/onerror")
-	b.await("document.querySelectorAll('.row').length === 1")
-	b.press(kb.Enter + kb.Enter)
+	b.press("/onerror" + kb.Enter)
+	b.await("document.querySelector('.row:only-child:focus')")
+	b.press(kb.Enter)
 	b.see(".stem", "Case 1 "+hostileMarkup)
 	if b.eval("window.hacked ?? document.images.length") != "0" {
 		b.Error("a question's markup was taken as markup")

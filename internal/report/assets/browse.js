@@ -41,7 +41,12 @@ async function itemsPage(parameters) {
       clearTimeout(search.timer);
       search.timer = setTimeout(() => load(0).catch(complain), 120);
     },
-    onkeydown: event => ['Enter', 'ArrowDown'].includes(event.key) && (event.preventDefault(), list.querySelector('.row')?.focus()),
+    onkeydown: event => {
+      if (!['Enter', 'ArrowDown'].includes(event.key)) return;
+      event.preventDefault();
+      clearTimeout(search.timer); // a list drawn later would take the focus away
+      load(0).then(() => list.querySelector('.row')?.focus(), complain);
+    },
   });
   await load(number('offset'));
   const held = page.served || page.items[stage].length === chosen.rows ? plural(chosen.rows, 'row') : `A sample of ${whole(page.items[stage].length)} of ${plural(chosen.rows, 'row')}; pf review shows them all`;
