@@ -113,7 +113,8 @@ def positions(model: nn.Module, sample: Sample) -> list[list[int]]:
     if "image_grid_thw" not in inputs:
         return [[i, i, i] for i in range(inputs["input_ids"].size(1))]
     names = ["input_ids", "mm_token_type_ids", "image_grid_thw"]
-    return model.model.get_rope_index(**{name: inputs[name] for name in names})[0][:, 0].T.tolist()
+    by_axis, _ = model.model.get_rope_index(**{name: inputs[name] for name in names})
+    return [position.tolist() for position in by_axis[:, 0].T]
 
 
 def sft_loss(model: nn.Module, samples: list[Sample]) -> Tensor:
