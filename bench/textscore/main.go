@@ -35,7 +35,9 @@ var metrics = map[string]func(reports.Pairs) []float64{
 		}
 		return scores
 	},
-	"CIDEr-D": func(p reports.Pairs) []float64 { return textscore.CiderD(tokenized(p.Candidates), tokenized(p.References)) },
+	"CIDEr-D": func(p reports.Pairs) []float64 {
+		return textscore.CiderD(tokenized(p.Candidates), tokenized(p.References))
+	},
 }
 
 func tokenized(texts []string) (all []string) {

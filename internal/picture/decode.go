@@ -6,6 +6,7 @@ import (
 	"errors"
 	"image"
 	"io"
+	"slices"
 
 	"golang.org/x/image/bmp"
 )
@@ -91,7 +92,7 @@ func within[T any](data []byte, work func(file) (T, error)) (result T, err error
 			err = bad("the %s file cannot be read: %v", format.name, err)
 		}
 	}()
-	f, err := format.open(data[:len(data):len(data)])
+	f, err := format.open(slices.Clip(data))
 	if err != nil {
 		return result, err
 	}

@@ -114,7 +114,8 @@ func TestCleanFilesHoldTheSamePixelsAndNothingElse(t *testing.T) {
 func TestAJPEGKeepsItsCompressedDataAndLosesWhatFollowsIt(t *testing.T) {
 	for _, name := range []string{"colour.jpg", "restarts.jpg", "progressive.jpg"} {
 		data := fixture(name)
-		if clean := must(Clean(data)); !bytes.HasSuffix(clean, data[bytes.Index(data, []byte{0xff, startOfScan}):]) {
+		_, scans, found := bytes.Cut(data, []byte{0xff, startOfScan})
+		if !found || !bytes.HasSuffix(must(Clean(data)), scans) {
 			t.Errorf("%s was encoded again", name)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -125,6 +126,9 @@ func readElements(data []byte) (elements, error) {
 
 const maxNesting = 64
 
+// longTypes are the value representations whose length takes four bytes.
+var longTypes = strings.Fields("OB OD OF OL OV OW SQ SV UC UN UR UT UV")
+
 // next returns an element's value. One of undefined length runs to its delimiter.
 func (r *elementReader) next(depth int) (tag uint32, value []byte, err error) {
 	if len(r.rest) < 8 {
@@ -135,7 +139,7 @@ func (r *elementReader) next(depth int) (tag uint32, value []byte, err error) {
 	switch {
 	case r.implicit || tag>>16 == endOfItem>>16:
 		r.vr = ""
-	case !strings.Contains("OB OD OF OL OV OW SQ SV UC UN UR UT UV", r.vr):
+	case !slices.Contains(longTypes, r.vr):
 		length = uint32(r.order.Uint16(r.rest[6:]))
 	case len(r.rest) < 12:
 		return 0, nil, errCutShort

@@ -164,15 +164,6 @@ func (l Library) Image(name string) (*image.NRGBA, error) {
 	return Decode(data)
 }
 
-// Resized is Image and then Resize, in less time.
-func (l Library) Resized(name string, width, height int, f Filter) (*image.NRGBA, error) {
-	data, err := l.Bytes(name)
-	if err != nil {
-		return nil, err
-	}
-	return withPixels(data, func(r raster) (*image.NRGBA, error) { return r.resize(width, height, f).nrgba(), nil })
-}
-
 // Size returns the width and height of a stored image from its header.
 func (l Library) Size(name string) (width, height int, err error) {
 	path, _, err := l.find(name)

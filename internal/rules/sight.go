@@ -90,7 +90,7 @@ func (s *sentence) denials() (affirmed span, denied []observation) {
 	}
 	for _, p := range s.phrases(rest, skip) {
 		for _, part := range s.alternatives(p) {
-			if s.substance(part) > 0 && !(part.len() == 1 && isAdjective(s.words[part.from].lower)) {
+			if s.substance(part) > 0 && (part.len() > 1 || !isAdjective(s.words[part.from].lower)) {
 				denied = append(denied, observation{"no " + s.slice(part), s.slice(part), true})
 			}
 		}
