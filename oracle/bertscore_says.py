@@ -20,7 +20,8 @@ def load(model: str, layers: int, prefix_space: bool) -> BERTScorer:
 
 
 def f1(scorer: BERTScorer, pairs: list[dict[str, str]]) -> list[float]:
-    return scorer.score([p["candidate"] for p in pairs], [p["reference"] for p in pairs])[2].tolist()
+    _, _, scores = scorer.score([p["candidate"] for p in pairs], [p["reference"] for p in pairs])
+    return [float(score) for score in scores]
 
 
 if __name__ == "__main__":
