@@ -145,7 +145,7 @@ func (b bench) planning(shards int) error {
 		if err := b.pf(&plan, "plan", "--executor", "slurm"); err != nil {
 			return err
 		}
-		if times[i] = time.Since(start); plan.Stages[0].Status != runner.Cached || plan.Stages[1].Rows != rows {
+		if times[i] = time.Since(start); plan.Stages[0].Status != runner.Cached || plan.Stages[2].Rows != rows {
 			return fmt.Errorf("the plan is %+v", plan.Stages)
 		}
 	}
