@@ -117,7 +117,7 @@ func TestOutput(t *testing.T) {
 		`{"id":"a","_reject":null,"meta":{"k": "\u00e9"}}`:                            `"meta":{"k":"é"}}` + "\ntrue the command left it out",
 
 		`Loading…`:                         `line 1 is not a JSON object in UTF-8: "Loading…":` + "\n  its own words",
-		`{"id":"a","n":NaN}`:               "line 1 is not a JSON object",
+		`{"id":"a","n":NaN}`:               `line 1 is not a JSON object in UTF-8, from "NaN}" on`,
 		`{"n":1}`:                          "line 1: it has no id",
 		`{"id":"z"}`:                       `no row of the input has the id "z"`,
 		`{"id":"a"}` + "\n" + `{"id":"a"}`: `line 2: the id "a" comes twice`,

@@ -51,7 +51,7 @@ func readLines(r *bufio.Reader, into *pass) error {
 			continue
 		}
 		if line[0] != '{' || !json.Valid(line) || !utf8.Valid(line) {
-			return fmt.Errorf("line %d is not a JSON object in UTF-8: %.200q", n, line)
+			return fmt.Errorf("line %d is not a JSON object in UTF-8%s: %.200q", n, whyNot(line), line)
 		}
 		row, err := decode(gjson.ParseBytes(line), 0)
 		if err == nil {
@@ -65,6 +65,15 @@ func readLines(r *bufio.Reader, into *pass) error {
 		return fmt.Errorf("a line is over %d MB long", maxLineBytes>>20)
 	}
 	return lines.Err()
+}
+
+// whyNot points into a line that starts well, and may be too long to show.
+func whyNot(line []byte) string {
+	bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(line, new(json.RawMessage)))
+	if !ok || line[0] != '{' {
+		return ""
+	}
+	return fmt.Sprintf(", from %.20q on", line[max(0, bad.Offset-1):])
 }
 
 // decode keeps the order of an object's members, and the digits of a number.
