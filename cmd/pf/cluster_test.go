@@ -16,9 +16,8 @@ import (
 	"pathfinder/internal/executor/slurm/slurmtest"
 )
 
-// sbatchWrapper lists the submissions. If asked, it kills pf before the job is queued.
+// sbatchWrapper kills pf, if asked, before the job is queued.
 const sbatchWrapper = `#!/bin/sh
-for arg; do case $arg in --job-name=*) echo "$arg" >> "$HOLD/submitted";; esac; done
 if rm "$HOLD/sbatch" 2> /dev/null; then
 	script=$(cat)
 	kill -9 $PPID
@@ -53,9 +52,8 @@ func newClusterLab(t *testing.T, slurm string) clusterLab {
 	sbatch, err := exec.LookPath("sbatch")
 	l.check(err)
 	l.check(os.Mkdir(filepath.Join(l.dir, "hold"), 0o777))
-	l.check(os.WriteFile(filepath.Join(l.dir, "hold", "wrapper"), fmt.Appendf(nil, sbatchWrapper, sbatch), 0o777))
 	l.check(os.Mkdir(filepath.Join(l.dir, "bin"), 0o777))
-	l.check(os.Symlink("../hold/wrapper", filepath.Join(l.dir, "bin", "sbatch")))
+	l.check(os.WriteFile(filepath.Join(l.dir, "bin", "sbatch"), fmt.Appendf(nil, sbatchWrapper, sbatch), 0o777))
 	l.Cluster, err = slurmtest.Start(1)
 	l.check(err)
 	t.Cleanup(l.Stop)
@@ -108,7 +106,7 @@ func (l clusterLab) ends(p *process, status int, patterns ...string) {
 
 func (l clusterLab) submitted(want int) {
 	l.Helper()
-	if names := strings.Fields(l.read("hold/submitted")); len(names) != want {
+	if names := slices.Compact(slices.Sorted(strings.FieldsSeq(l.jobs("%j")))); len(names) != want {
 		l.Errorf("%d jobs were submitted, not %d: %s", len(names), want, names)
 	}
 }
@@ -167,7 +165,7 @@ func testTimedOut(t *testing.T, want map[string]string) {
 	p := l.start("sft", "predict")
 	l.ends(p, 0, `sft.cold_start +its time limit is near`, `sft.cold_start +resuming after step 1`, `predict.* reached its time limit .* is queued again`)
 	l.compare(l.results(), want)
-	if n := strings.Count(l.read("hold/submitted"), "pf-sft"); n != 1 {
+	if n := strings.Count(l.jobs("%j"), "pf-sft"); n != 1 {
 		t.Errorf("the training was submitted %d times, and should have queued itself again", n)
 	}
 }

@@ -40,6 +40,7 @@ TaskPlugin=task/none
 MpiDefault=none
 MailProg=/bin/true
 MessageTimeout=30
+MinJobAge=0
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
