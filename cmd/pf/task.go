@@ -63,7 +63,7 @@ func taskCommand() *cobra.Command {
 			warning := make(chan os.Signal, 1)
 			signal.Notify(warning, syscall.SIGUSR1)
 			runtime.GOMAXPROCS(min(slurm.CPUs(), runtime.GOMAXPROCS(0))) // 0 changes nothing
-			host, _ := os.Hostname() // it is only shown
+			host, _ := os.Hostname()                                     // it is only shown
 			node := executor.Node{Name: cmp.Or(slurm.Node(), host), Log: command.ErrOrStderr(), Warning: warning, Requeue: slurm.Requeue}
 			if tied {
 				node.Name = "GPU " + os.Getenv(device.VisibleVariable)
