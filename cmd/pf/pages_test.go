@@ -86,7 +86,7 @@ func readTheReport(b browser, report string) {
 	for _, title := range []string{"Loss", "KL", "Length in tokens", "Step reward", "Commonest edge types", "Path length"} {
 		b.see(".card:has(polyline, .bars, .bar) h3", title)
 	}
-	b.eval(`page.overview.stages.find(s => s.scores).scores.paper.cases = {benchmark: "MedQA", base: 57.3, sft: 64.1, grpo: 66.3}, route(), 0`)
+	b.eval(`page.overview.stages.find(s => s.scores).scores.paper.cases = {benchmark: "MedQA", base: 57.3, sft: 64.1, grpo: 66.3, rows: 1273, same: true}, route(), 0`)
 	b.see(".intervals .paper", "Paper: + GRPO66.3%published")
 	b.inspect("paper")
 	b.click("nav a", "Items")

@@ -6,12 +6,17 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
+
+	"pathfinder/internal/llm/llmtest"
 )
 
 // send makes a request, with headers given as names and values in turn.
@@ -201,6 +206,9 @@ func answersAreTallied(l lab) {
 	l.answerAll(second, "steps", "eval.final", func(task gjson.Result, number int) string { // against the judge's order
 		return fmt.Sprintf(`"steps": [%d%s]`, 100-number-number%2, strings.Repeat(", 0", int(task.Get("item.options.#").Int())-1))
 	})
+	gc := exec.Command("pf", "gc")
+	gc.Dir = l.dir
+	l.check(gc.Run())
 	l.finish()
 	_, data := l.report()
 	l.expect(data.Get("overview"), map[string]string{
@@ -220,4 +228,38 @@ func answersAreTallied(l lab) {
 	l.expect(data.Get("overview"), map[string]string{
 		`featured.0.tally.checked`: `9`, `orphans`: `3`, `stages.#(address=="review.cases").rows`: `9`,
 	})
+}
+
+func TestReviewShowsRowsAsTheyAreMade(t *testing.T) {
+	const early = (labFiles - 1) * rowsInFile
+	held := make(chan struct{})
+	release := sync.OnceFunc(func() { close(held) })
+	defer release()
+	teacher := llmtest.Start(t, func(_ int, r llmtest.Request) llmtest.Reply {
+		if n, _ := strconv.Atoi(caseNumber.FindStringSubmatch(r.Body)[1]); n == early && r.Format.Schema.Name == "unfold" {
+			<-held
+		}
+		return teach(r)
+	})
+	l := newLab(t, teacher.URL)
+	l.write("p.hcl", strings.Replace(fmt.Sprintf(teaching, teacher.URL, concurrency, labFiles), "0.3", "60", 1))
+	url, _ := l.review()
+	run := l.command("")
+	l.check(run.Start())
+	for deadline := time.Now().Add(time.Minute); l.get(url+"api/overview").Get(`featured.#(address=="unfold.s").rows`).Int() < early; time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the rows so far never showed")
+		}
+	}
+	expect := func(rows int, partial bool, sets string) {
+		t.Helper()
+		l.expect(l.get(url+"api/overview"), map[string]string{"featured.0.partial": fmt.Sprint(partial), "featured.0.census.node_types.total": fmt.Sprint(2 * rows)})
+		l.expect(l.get(url+"api/rows?stage=unfold.s&q=shows"), map[string]string{"total": fmt.Sprint(rows)})
+		l.expect(l.get(url+"api/item?stage=unfold.s&shard=1"), map[string]string{"graph.pruned_paths.#": "1"})
+		l.expect(l.get(url+"api/sets"), map[string]string{"#.protocol": sets})
+	}
+	expect(early, true, `[]`)
+	release()
+	l.check(run.Wait())
+	expect(early+rowsInFile, false, `["quality"]`)
 }

@@ -2,10 +2,9 @@ package report
 
 import (
 	"context"
-	"slices"
-	"sync"
 	"unique"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/review"
 	"pathfinder/reasoning"
 )
@@ -18,6 +17,7 @@ type Census struct {
 	TraceWords map[int]int `json:"trace_words"` // traces by their words
 
 	Entries []Entry `json:"-"` // for the rows that have a trace or a response
+	types   reasoning.TypeCounts
 }
 
 // Commonest is the ten commonest types, and the count of all.
@@ -65,36 +65,50 @@ type counted struct {
 
 // Census reads every row once.
 func (r *Reader) Census(ctx context.Context, s *Stage) (*Census, error) {
-	return Remember(&r.memo, "census "+s.Address, s.Result, func() (*Census, error) {
-		var mu sync.Mutex // guards the counts
-		c := &Census{PathNodes: map[int]int{}, TraceWords: map[int]int{}}
-		var types reasoning.TypeCounts
-		entries := make([][]Entry, s.Shards())
-		err := Each(ctx, s.Shards(), func(shard int) error {
-			rows, err := ReadShard[counted](ctx, s, shard)
-			var words []int
-			for i, row := range rows {
-				if text := row.Text(); text != "" {
-					entries[shard], words = append(entries[shard], row.entry(Ref{shard, i})), append(words, countWords(text))
-				}
-			}
-			var scratch reasoning.Graph
-			mu.Lock()
-			defer mu.Unlock()
-			for _, n := range words {
-				c.TraceWords[n]++
-			}
-			for _, row := range rows {
-				c.addGraph(row, &types, &scratch)
-			}
-			return err
-		})
-		c.NodeTypes, c.EdgeTypes, c.Entries = commonest(types.Nodes()), commonest(types.Edges()), slices.Concat(entries...)
-		return c, err
+	return Remember(&r.memo, "census "+s.Address, dataset.Hash(s.manifest.Shards).String(), func() (*Census, error) {
+		parts, err := RememberShards(ctx, &r.memo, "census", s, func(shard int) (*Census, error) { return censusOf(ctx, s, shard) })
+		if err != nil {
+			return nil, err
+		}
+		c := newCensus(s.Rows)
+		for _, part := range parts {
+			c.merge(part)
+		}
+		c.NodeTypes, c.EdgeTypes = commonest(c.types.Nodes()), commonest(c.types.Edges())
+		return c, nil
 	})
 }
 
-func (c *Census) addGraph(row counted, types *reasoning.TypeCounts, g *reasoning.Graph) {
+func newCensus(rows int) *Census {
+	return &Census{PathNodes: map[int]int{}, TraceWords: map[int]int{}, Entries: make([]Entry, 0, rows)}
+}
+
+func censusOf(ctx context.Context, s *Stage, shard int) (*Census, error) {
+	rows, err := ReadShard[counted](ctx, s, shard)
+	c := newCensus(len(rows))
+	var scratch reasoning.Graph
+	for i, row := range rows {
+		if text := row.Text(); text != "" {
+			c.Entries = append(c.Entries, row.entry(Ref{shard, i}))
+			c.TraceWords[countWords(text)]++
+		}
+		c.addGraph(row, &scratch)
+	}
+	return c, err
+}
+
+func (c *Census) merge(part *Census) {
+	c.types.Merge(part.types)
+	c.Entries = append(c.Entries, part.Entries...)
+	for nodes, paths := range part.PathNodes {
+		c.PathNodes[nodes] += paths
+	}
+	for words, traces := range part.TraceWords {
+		c.TraceWords[words] += traces
+	}
+}
+
+func (c *Census) addGraph(row counted, g *reasoning.Graph) {
 	g.Nodes, g.Edges = g.Nodes[:0], g.Edges[:0]
 	for _, n := range Value(row.Nodes) {
 		g.Nodes = append(g.Nodes, reasoning.Node{Type: unique.Make(n.Type).Value()}) // a copy, or it would keep its shard in memory
@@ -102,7 +116,7 @@ func (c *Census) addGraph(row counted, types *reasoning.TypeCounts, g *reasoning
 	for _, e := range Value(row.Edges) {
 		g.Edges = append(g.Edges, reasoning.Edge{Relation: unique.Make(e.Relation).Value()})
 	}
-	types.Add(g)
+	c.types.Add(g)
 	for _, p := range Value(row.Paths) {
 		c.PathNodes[len(p.Nodes)]++
 	}

@@ -32,7 +32,7 @@ const (
 
 // particulars are what differs between rows that are left out for one reason.
 var particulars = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|“[^”]*”|\[[^\]]*\]|[^\s:]*[\d/][^\s:,]*|[^\s:]+\.\w{2,4}\b|\b[A-J]\b`)
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|“[^”]*”|\[[^\]]*\]|[^\s:]*[\d/][^\s:,]*|[^\s:]+\.\w{2,4}\b|\b[A-J](?:, [A-J])*\b`)
 })
 
 func (r *Reader) reasons(s *Stage) ([]Reason, error) {

@@ -42,7 +42,7 @@ func (r *Reader) holdsTraces(ctx context.Context, s *Stage) (bool, error) {
 	type traced struct {
 		Trace string `json:"trace"`
 	}
-	return Remember(&r.memo, "traces "+s.Address, s.Result, func() (bool, error) {
+	return Remember(&r.memo, "traces "+s.Address, s.HashOf(0), func() (bool, error) {
 		rows, err := ReadShard[traced](ctx, s, 0)
 		return slices.ContainsFunc(rows, func(row traced) bool { return row.Trace != "" }), err
 	})

@@ -22,6 +22,7 @@ type Veiled struct {
 type Item struct {
 	Veiled
 	Title
+	Kind        reasoning.Kind    `json:"kind"`
 	Answer      string            `json:"answer"`
 	Description string            `json:"description"`
 	Reasoning   string            `json:"reasoning"`
@@ -104,10 +105,10 @@ func (r *Reader) Item(ctx context.Context, s *Stage, at Ref) (Item, error) {
 func (r *Reader) item(row whole, unpruned *reasoning.Graph) Item {
 	item := Item{
 		Veiled: veil(row.answered), Title: r.Title(row.Shown), Graph: drawable(row.graph(), unpruned),
-		Answer: Value(row.Answer), Description: Value(row.Description), Reasoning: Value(row.Reasoning),
+		Kind: Value(row.Kind), Answer: Value(row.Answer), Description: Value(row.Description), Reasoning: Value(row.Reasoning),
 	}
 	if text := row.Text(); text != "" {
-		scorer := reasoning.NewScorer(reasoning.Item{Kind: Value(row.Kind), Question: item.Question, Options: item.Options, Answer: item.Answer}, row.graph())
+		scorer := reasoning.NewScorer(reasoning.Item{Kind: item.Kind, Question: item.Question, Options: item.Options, Answer: item.Answer}, row.graph())
 		scores, why := scorer.Explain(text, reasoning.DefaultWeights)
 		item.Scores, item.Withheld, item.Passages = &scores, why.Withheld, passages(text, why.Steps, scorer)
 		if row.Prediction == nil {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -40,6 +41,16 @@ func Remember[T any](m *Memo, name, version string, compute func() (T, error)) (
 		s.version, s.value = version, value
 	}
 	return s.value.(T), nil
+}
+
+// RememberShards returns a value for each of a stage's shards. It makes only those
+// of new shards, so that following a run reads each row once.
+func RememberShards[T any](ctx context.Context, m *Memo, name string, s *Stage, compute func(shard int) (T, error)) ([]T, error) {
+	values := make([]T, s.Shards())
+	return values, Each(ctx, len(values), func(shard int) (err error) {
+		values[shard], err = Remember(m, fmt.Sprint(name, " ", s.Address, " ", shard), s.HashOf(shard), func() (T, error) { return compute(shard) })
+		return err
+	})
 }
 
 // stamp changes whenever a file does.

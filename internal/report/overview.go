@@ -25,6 +25,7 @@ type Detail struct {
 type RowsStage struct {
 	Address string  `json:"address"`
 	Rows    int     `json:"rows"`
+	Partial bool    `json:"partial"` // the stage has more rows to make
 	Census  *Census `json:"census"`
 	Tally   *Tally  `json:"tally"`
 }
@@ -63,7 +64,7 @@ func (r *Reader) Overview(ctx context.Context, stages []*Stage) (o Overview, err
 		for _, key := range Value(t).used {
 			used[key] = true
 		}
-		o.Featured = append(o.Featured, RowsStage{s.Address, s.Rows, census, t})
+		o.Featured = append(o.Featured, RowsStage{s.Address, s.Rows, s.Result == "", census, t})
 	}
 	for key, given := range answers {
 		if !used[key] {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,17 @@ type Published struct {
 	SFT       float64 `json:"sft"`
 	GRPO      float64 `json:"grpo"`
 }
+
+// Counterpart is the paper's benchmark of the same name as one of a run's.
+type Counterpart struct {
+	Published
+	Rows int  `json:"rows"` // of its usual test split
+	Same bool `json:"same"` // a part or another split of it is another test
+}
+
+// slack is the share by which one split's rows may differ: copies of a set differ a
+// little, and a source rejects a bad row.
+const slack = 0.05
 
 // published lists each benchmark with the names that it goes by, and the rows of
 // its usual test splits: the paper does not say how many it scored.
@@ -39,17 +51,21 @@ var published = []struct {
 	{Published{"MMLU-Pro", 46.5, 54.4, 55.4}, "mmluprohealth", []int{818}},
 }
 
-// publishedFor returns the paper's figures only for one of its benchmarks, whole:
-// a part or another split of it is another test.
-func publishedFor(benchmark string, rows int) (Published, bool) {
+// counterpart finds, of the splits that go by a name, the nearest in size.
+func counterpart(benchmark string, rows int) (nearest Counterpart, found bool) {
 	name := bareName(filepath.Base(benchmark))
+	apart := func(usual int) float64 { return math.Abs(float64(rows)/float64(usual) - 1) }
 	for _, p := range published {
-		named := name == bareName(p.Benchmark) || slices.Contains(strings.Fields(p.names), name)
-		if named && slices.Contains(p.rows, rows) {
-			return p.Published, true
+		if name != bareName(p.Benchmark) && !slices.Contains(strings.Fields(p.names), name) {
+			continue
+		}
+		for _, usual := range p.rows {
+			if !found || apart(usual) < apart(nearest.Rows) {
+				nearest, found = Counterpart{p.Published, usual, apart(usual) <= slack}, true
+			}
 		}
 	}
-	return Published{}, false
+	return nearest, found
 }
 
 func bareName(name string) string {

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsimple"
+	"github.com/zclconf/go-cty/cty"
 	"pgregory.net/rapid"
 
 	"pathfinder/internal/dataset"
@@ -53,12 +56,12 @@ func TestScoresLoseTheirMetaAndFolders(t *testing.T) {
 func TestReasonsAreGroupedAndAddUp(t *testing.T) {
 	g := grouping{scrub: scrubber(), byReason: map[reasonKey]*Reason{}}
 	for i := range 40 {
-		g.add(dataset.Drop{File: "/in/q.csv", Line: i, Reason: fmt.Sprintf("option %c has %d paths to %q", 'A'+i%4, i, strings.Repeat("x", i))})
+		g.add(dataset.Drop{File: "/in/q.csv", Line: i, Reason: fmt.Sprintf("option %s has %d paths to %q", "B, C, D"[:1+3*(i%2*2)], i, strings.Repeat("x", i))})
 		g.add(dataset.Drop{ID: "row", Filtered: true, Reason: strings.Repeat("y", i+1)})
 	}
 	reasons := g.commonest()
 	if first, last := reasons[0], reasons[len(reasons)-1]; first.Reason != "option … has … paths to …" || first.Rows != 40 ||
-		!strings.HasPrefix(first.Examples[1], "q.csv:1: option B") || last.Rows != 40-(shownReasons-1) || !last.Filtered {
+		!strings.HasPrefix(first.Examples[1], "q.csv:1: option B, C, D") || last.Rows != 40-(shownReasons-1) || !last.Filtered {
 		t.Errorf("got %+v", reasons)
 	}
 }
@@ -82,10 +85,33 @@ func TestThePapersFiguresStandOnlyBesideAWholeBenchmark(t *testing.T) {
 		name string
 		rows int
 		want float64
-	}{{"medmcqa", 4183, 56.8}, {"MedXpertQA", 2450, 16.8}, {"vqa_rad", 451, 79.3}, {"medmcqa", 500, 0}, {"mine", 500, 0}, {"", 500, 0}} {
-		if got, _ := publishedFor(c.name, c.rows); got.GRPO != c.want {
+	}{
+		{"medmcqa", 4183, 56.8}, {"MedXpertQA", 2450, 16.8}, {"vqa_rad", 451, 79.3}, {"medmcqa", 500, 0}, {"mine", 500, 0}, {"", 500, 0},
+		{"MMMU-Med", 149, 68.9}, {"MedXpertQA", 1998, 28.2}, {"Medbullets-op5", 298, 46.4}, {"SLAKE", 1061, 0}, {"MMLU-Med", 1089, 0},
+	} {
+		if got, _ := counterpart(c.name, c.rows); got.Same != (c.want > 0) || got.Same && got.GRPO != c.want {
 			t.Errorf("%+v: got %+v", c, got)
 		}
+	}
+}
+
+func TestEachShippedBenchmarkHasItsPublishedFigures(t *testing.T) {
+	var sets struct {
+		Benchmarks cty.Value `hcl:"benchmarks"`
+		Rest       hcl.Body  `hcl:",remain"`
+	}
+	if err := hclsimple.DecodeFile("../../pipelines/sets.hcl", nil, &sets); err != nil {
+		t.Fatal(err)
+	}
+	reached := map[string]bool{}
+	for name := range sets.Benchmarks.AsValueMap() {
+		got, found := counterpart(name, 1)
+		if reached[got.Benchmark] = true; !found {
+			t.Errorf("%s has none", name)
+		}
+	}
+	if len(reached) != len(published) {
+		t.Errorf("they reach only %v", reached)
 	}
 }
 

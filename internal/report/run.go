@@ -6,6 +6,7 @@ package report
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,7 +67,8 @@ const (
 // silence is how long a stage may go unheard before it counts as stopped.
 const silence = 10 * runner.Heartbeat
 
-// Stage is one stage at one moment. Its counts are those of its last result.
+// Stage is one stage at one moment. Its rows are those of its last result or,
+// until it has one, those that it has made so far.
 type Stage struct {
 	Address  string `json:"address"`
 	Inputs   []int  `json:"inputs"` // by position among the stages
@@ -83,7 +85,7 @@ type Stage struct {
 	block    *config.Block
 	inputs   []*Stage
 	dir      string
-	manifest *dataset.Manifest // empty if there is no result
+	manifest *dataset.Manifest // with no result, it has at most some shards
 	log      string            // a trainer's metrics
 }
 
@@ -141,6 +143,9 @@ func (r *Reader) readStage(b *config.Block, earlier []*Stage) (*Stage, error) {
 	default:
 		s.Status = Failed
 	}
+	if s.Result == "" {
+		s.takeRowsSoFar(r.store, state)
+	}
 	if b.Kind.Role == stage.Trains {
 		s.log = filepath.Join(s.dir, stage.MetricsFile)
 		if dir := state.TrainingDir(r.store); dir != "" {
@@ -149,6 +154,20 @@ func (r *Reader) readStage(b *config.Block, earlier []*Stage) (*Stage, error) {
 	}
 	return s, nil
 }
+
+// takeRowsSoFar reads the rows of unfinished work from the store, as far as it still has them.
+func (s *Stage) takeRowsSoFar(storeDir string, state store.State) {
+	for _, shard := range state.Shards {
+		if _, err := os.Stat(filepath.Join(storeDir, shard.Name)); err != nil {
+			return
+		}
+		s.dir, s.manifest.Schema = storeDir, state.Schema
+		s.manifest.Shards, s.Rows = append(s.manifest.Shards, shard), s.Rows+shard.Rows
+	}
+}
+
+// HashOf names the content of a shard.
+func (s *Stage) HashOf(shard int) string { return s.manifest.Shards[shard].Hash }
 
 // Shards is the number of files that hold the stage's rows.
 func (s *Stage) Shards() int { return len(s.manifest.Shards) }

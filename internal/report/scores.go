@@ -10,8 +10,8 @@ import (
 // Scores is an eval's summary, with the paper's figures where they apply.
 type Scores struct {
 	*scorecard.Summary
-	Tables []scorecard.Table    `json:"tables"`
-	Paper  map[string]Published `json:"paper"` // by benchmark
+	Tables []scorecard.Table      `json:"tables"`
+	Paper  map[string]Counterpart `json:"paper"` // by benchmark
 }
 
 func (r *Reader) scores(s *Stage) (*Scores, error) {
@@ -25,9 +25,9 @@ func (r *Reader) scores(s *Stage) (*Scores, error) {
 			return nil, err
 		}
 		r.makePublic(summary)
-		scores := &Scores{Summary: summary, Tables: summary.Tables(), Paper: map[string]Published{}}
+		scores := &Scores{Summary: summary, Tables: summary.Tables(), Paper: map[string]Counterpart{}}
 		for _, result := range summary.Results {
-			if figures, ok := publishedFor(result.Benchmark, result.Rows); ok && result.By == "" {
+			if figures, ok := counterpart(result.Benchmark, result.Rows); ok && result.By == "" && !scores.Paper[result.Benchmark].Same {
 				scores.Paper[result.Benchmark] = figures
 			}
 		}

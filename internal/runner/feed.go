@@ -40,6 +40,12 @@ func (f *feed) size() (rows int, final bool) {
 	return f.rows, f.closed
 }
 
+func (f *feed) sofar() []part {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clip(f.parts)
+}
+
 // follow yields every part, waiting for each, until the feed is closed.
 func (f *feed) follow() iter.Seq[part] {
 	return func(yield func(part) bool) {

@@ -3,6 +3,7 @@ package runner
 import (
 	"net/url"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 
@@ -47,7 +48,7 @@ func (j *job) keepState() (settle func()) {
 			state = j.unfinished(before)
 			state.Error = j.outcome.Error
 		}
-		if state != before {
+		if !reflect.DeepEqual(state, before) {
 			_ = j.store.SetState(j.dir(), state)
 		}
 	}
@@ -59,6 +60,14 @@ func (j *job) unfinished(before store.State) store.State {
 	state.Training, _ = j.kept.Load().(string)
 	state.Seconds = j.counter.Worked().Seconds()
 	state.Requests, state.CostUSD = j.meter.Total()
+	for _, p := range j.feed.sofar() {
+		if p.Shard != "" {
+			state.Shards = append(state.Shards, j.store.Shard(p.Shard, p.Rows))
+		}
+	}
+	if state.Shards != nil { // until then, the columns may be unsettled
+		state.Schema = j.columns().Columns()
+	}
 	if before.Unfinished && before.Key == state.Key {
 		state.Effort = state.Plus(before.Effort)
 	}

@@ -49,13 +49,16 @@ async function itemsPage(parameters) {
     },
   });
   await load(number('offset'));
-  const held = page.served || page.items[stage].length === chosen.rows ? plural(chosen.rows, 'row') : `A sample of ${whole(page.items[stage].length)} of ${plural(chosen.rows, 'row')}; pf review shows them all`;
+  const held = page.served || page.items[stage].length === chosen.rows ? rowCount(chosen) : `A sample of ${whole(page.items[stage].length)} of ${rowCount(chosen)}; pf review shows them all`;
   view.element = section('Items', [`${held}. `, kbd('/'), ' searches, ', kbd('J'), ' and ', kbd('K'), ' move, and ', kbd('Enter'), ' opens.'],
     h('div.toolbar',
       h('select', { 'aria-label': 'Stage', onchange: event => go(link('items', { stage: event.target.value, q })) },
         featured.map(f => h('option', { selected: f === chosen }, f.address))),
       search),
     list);
+  const extent = stages => stages.map(f => f.address + rowCount(f)).join();
+  const inUse = () => scrollY > 0 || frame.main.querySelector(':focus');
+  view.update = overview => extent(overview.featured) !== extent(featured) && !inUse() && route();
   return view;
 }
 

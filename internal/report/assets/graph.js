@@ -31,7 +31,8 @@ function legend(edges) {
 }
 
 // graphView returns the graph's element, and light, which picks some nodes out by id.
-function graphView(graph, choose) {
+// Only a question with options has their letters shown.
+function graphView(graph, choose, lettered) {
   const paths = [...graph.paths ?? [], ...graph.pruned_paths ?? []].filter(path => path.nodes);
   const ends = list => new Set((list ?? []).flatMap(edge => [edge.from, edge.to]));
   const kept = ends(graph.edges), pruned = ends(graph.pruned_edges);
@@ -47,7 +48,7 @@ function graphView(graph, choose) {
   };
   const box = node => {
     const path = paths.find(p => p.nodes.at(-1) === node.id), words = VERDICTS[path?.verdict];
-    if (node.type === 'option' && words) return button(node, `option.${path.verdict}`, `${words[0]} ${path.option} · ${words[1]}`);
+    if (node.type === 'option' && words) return button(node, `option.${path.verdict}`, words.join(lettered ? ` ${path.option} · ` : ' '));
     return button(node, kept.has(node.id) || node.type === 'option' ? '' : 'pruned', spaced(node.type));
   };
   const edges = edgesOf(graph, new Map(nodes.map((node, i) => [node.id, i])));

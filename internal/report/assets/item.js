@@ -1,8 +1,8 @@
 // One row: its question, and its graph beside its trace.
 
 function questionView(item, beside = () => null) {
-  const pictures = (item.images ?? []).map((src, i) => (src
-    ? h('button.picture', { type: 'button', title: 'Enlarge', onclick: event => event.currentTarget.classList.toggle('large') }, h('img', { src, alt: `Image ${i + 1} of the question` }))
+  const pictures = (item.images ?? []).map((src, i, all) => (src
+    ? h('button.picture', { type: 'button', title: 'Enlarge', onclick: event => event.currentTarget.classList.toggle('large') }, h('img', { src, alt: `Image ${i + 1} of the question` }), all.length > 1 && h('small', i + 1))
     : h('div.picture.absent', 'This image is not in the store.')));
   const options = (item.options ?? []).map((option, i) => h(option.label === item.answer ? 'li.gold' : 'li',
     h('b', option.label), h('span', option.text),
@@ -10,11 +10,13 @@ function questionView(item, beside = () => null) {
     option.label === item.prediction && (item.model || item.answer === undefined) && h('em.badge', 'Model’s answer'),
     beside(option, i)));
   const fact = (name, text) => text && h('p.fact', h('b', name), text);
+  const answers = item.kind === 'report' ? fact('Reference report', item.answer)
+    : [fact('Right answer', item.answer), item.prediction !== item.answer && fact('Model’s answer', item.prediction)];
   return h('div.card.question',
     pictures.length > 0 && h('div.pictures', pictures),
     h('div.asked',
       h('p.stem', { dir: 'auto' }, item.question),
-      options.length ? h('ol.options', options) : [fact('Right answer', item.answer), item.prediction !== item.answer && fact('Model’s answer', item.prediction)],
+      options.length ? h('ol.options', options) : answers,
       item.description && fold('description', 'Image description', h('p.prose', item.description)),
       item.reasoning && fold('reasoning', 'Reference reasoning', h('p.prose', item.reasoning))));
 }
@@ -22,7 +24,7 @@ function questionView(item, beside = () => null) {
 // plainView sets the answer, or the report, apart from the text around it.
 function plainView(text) {
   const pieces = text.split(/<(answer|final[ _]report)>([^<]*)<\/\1>/i);
-  return pieces.map((piece, i) => [piece, null, h('span.conclusion', h('small', capital(spaced(pieces[i - 1] ?? '').toLowerCase())), piece.trim())][i % 3]);
+  return pieces.map((piece, i) => [piece, null, h(piece.length > 80 ? 'span.conclusion.long' : 'span.conclusion', h('small', capital(spaced(pieces[i - 1] ?? '').toLowerCase())), piece.trim())][i % 3]);
 }
 
 function partView(part, choose) {
@@ -71,7 +73,7 @@ function itemView(item, beside) {
     light(step.nodes, element);
   };
   const trace = h('div.trace', (item.passages ?? []).map(passage => passageView(passage, choose, chooseStep)));
-  if (item.graph) graph = graphView(item.graph, choose);
+  if (item.graph) graph = graphView(item.graph, choose, item.options?.length > 0);
   const counts = item.graph && [plural(item.graph.nodes.length, 'node'), plural(item.graph.paths?.length ?? 0, 'path'), item.graph.pruned_paths?.length && `${item.graph.pruned_paths.length} pruned`];
   return h('article.item', { onkeydown: event => event.key === 'Escape' && trace.querySelector('.lit') && (event.stopPropagation(), light([])) },
     questionView(item, beside),

@@ -2,6 +2,9 @@
 
 const statusBadge = stage => h(`span.status.${stage.status.replaceAll(' ', '-')}`, stage.status);
 
+const rowCount = ({ rows, partial }) => plural(rows, 'row') + (partial ? ' so far' : '');
+
+const LONG_TABLE = 16; // rows; a longer one starts folded
 const STATUSES = ['failed', 'running', 'stopped', 'not run', 'out of date', 'done']; // the most pressing first
 
 // dagView gives all the stages of a for_each one box.
@@ -27,10 +30,11 @@ function pipelineSection({ stages }) {
     count(stage.rows), count(stage.filtered), count(stage.rejected), count(stage.requests),
     stage.cost_usd ? dollars(stage.cost_usd) : h('span.quiet', '$0'), duration(stage.seconds),
   ]);
+  const byStage = table(['Stage', 'Status', 'Rows', 'Filtered', 'Rejected', 'Requests', 'Cost', 'Time'], rows, 2);
   return section('Pipeline', `${plural(stages.length, 'stage')}, ${plural(total('requests'), 'request')} and ${dollars(total('cost_usd'))}. Time and cost count every run that went into a result. Dashed lines carry a model.`,
     stages.filter(stage => stage.error).map(stage => h('p.notice.error', h('b', `${stage.address} failed. `), stage.error)),
     dagView(stages),
-    h('div.card', table(['Stage', 'Status', 'Rows', 'Filtered', 'Rejected', 'Requests', 'Cost', 'Time'], rows, 2)));
+    h('div.card', rows.length > LONG_TABLE && stages.every(stage => stage.status === 'done') ? fold('stages', 'Rows, time and cost by stage', byStage) : byStage));
 }
 
 function dropsSection({ stages }) {
@@ -42,12 +46,12 @@ function dropsSection({ stages }) {
 }
 
 function censusSection({ featured }) {
-  const groups = featured.map(({ address, rows, census }) => {
+  const groups = featured.map(({ address, rows, partial, census }) => {
     const cards = [
       bars('Commonest node types', census.node_types), bars('Commonest edge types', census.edge_types),
       histogram('Path length', 'nodes', census.path_nodes), histogram('Trace length', 'words', census.trace_words),
     ].filter(Boolean);
-    return cards.length > 0 && [stageHeading(address, plural(rows, 'row')), h('div.cards', cards)];
+    return cards.length > 0 && [stageHeading(address, rowCount({ rows, partial })), h('div.cards', cards)];
   }).filter(Boolean);
   return groups.length > 0 && section('Graphs and traces', null, groups);
 }
@@ -65,9 +69,11 @@ function benchmarkCard(scores, benchmark) {
   const results = scores.results.filter(result => !result.by && result.benchmark === benchmark && result.metrics.accuracy);
   const rows = results.map(({ model, metrics: { accuracy } }) => ({ name: model, mean: accuracy.mean, ...accuracy.method !== 'none' && { low: accuracy.low, high: accuracy.high } }));
   const paper = Object.hasOwn(scores.paper, benchmark) && scores.paper[benchmark];
-  if (paper) rows.push(...[['base', paper.base], ['+ SFT', paper.sft], ['+ GRPO', paper.grpo]].map(([name, score]) => ({ name: `Paper: ${name}`, mean: score / 100, note: 'published', paper })));
+  if (paper.same) rows.push(...[['base', paper.base], ['+ SFT', paper.sft], ['+ GRPO', paper.grpo]].map(([name, score]) => ({ name: `Paper: ${name}`, mean: score / 100, note: 'published', paper })));
   return results.length > 0 && card(benchmark || 'All benchmarks', plural(results[0].rows, 'row'), intervals(rows),
-    paper && h('p.footnote', `Hollow marks are the figures that the paper publishes for its Qwen2.5-VL-7B models on ${paper.benchmark}. They were not measured here, and this run does not reproduce them.`));
+    paper && h('p.footnote', paper.same
+      ? `Hollow marks are the paper’s figures for its Qwen2.5-VL-7B models on ${paper.benchmark}, whose usual split has ${plural(paper.rows, 'row')}. They were not measured here.`
+      : `The paper’s figures are left out, since the usual split of ${paper.benchmark} has ${plural(paper.rows, 'row')}.`));
 }
 
 // scoreTable sets each interval under its figure, which keeps the table narrow.
@@ -87,7 +93,7 @@ function scoresSection({ stages }) {
       stageHeading(stage.address, doubt(stage)),
       h('div.cards.wide', [...benchmarks].map(benchmark => benchmarkCard(scores, benchmark))),
       h('div.card',
-        (scores.tables ?? []).map((t, i) => fill(fold(stage.address + t.Name, t.Title, scoreTable(t.Rows)), { open: i === 0 }, [])),
+        (scores.tables ?? []).map((t, i) => fill(fold(stage.address + t.Name, t.Title, scoreTable(t.Rows)), { open: i === 0 && t.Rows.length <= LONG_TABLE }, [])),
         fold(`${stage.address} metrics`, 'What the figures mean', h('dl', (scores.metrics ?? []).map(metric => [h('dt', spaced(metric.name)), h('dd', metric.meaning)]))),
         (scores.notes ?? []).map(note => h('p.footnote', note))),
     ];

@@ -30,6 +30,8 @@ func (s *server) sets(ctx context.Context) (sets []set, _ error) {
 		protocols = []review.Protocol{review.Blind}
 	}
 	featured, err := s.featured(ctx)
+	// The first rows are no fair sample, and one that grew would shift under the reviewer.
+	featured = slices.DeleteFunc(featured, func(stage *report.Stage) bool { return stage.Result == "" })
 	for _, protocol := range protocols {
 		for _, stage := range featured {
 			entries, err := report.Remember(&s.memo, string(protocol)+" "+stage.Address, stage.Result, func() ([]report.Entry, error) {

@@ -17,18 +17,22 @@ import (
 
 // index holds a stage's text in lower case, a row a line, in a file with no name.
 // Scanning that is fast enough, and takes no memory but the system's cache.
-type index struct {
-	file   *os.File // closed by the collector, once a newer result has replaced it
-	size   atomic.Int64
-	shards []indexed
-}
+type index []indexed // by shard
 
 type indexed struct {
 	rows         int
 	text, titles extent
 }
 
+// scratch is a file that grows with a stage. The collector closes it, once a newer
+// result has replaced all its extents.
+type scratch struct {
+	file *os.File
+	size atomic.Int64
+}
+
 type extent struct {
+	file   *os.File
 	offset int64
 	bytes  int
 }
@@ -38,32 +42,31 @@ type searched struct {
 	Answer *string `json:"answer"`
 }
 
-func (s *server) index(ctx context.Context, stage *report.Stage) (*index, error) {
-	return report.Remember(&s.memo, "index "+stage.Address, stage.Result, func() (*index, error) {
-		file, err := os.CreateTemp("", "pf-review-")
-		if err != nil {
-			return nil, err
+func (s *server) index(ctx context.Context, stage *report.Stage) (index, error) {
+	into, err := report.Remember(&s.memo, "scratch "+stage.Address, stage.HashOf(0), newScratch)
+	if err != nil {
+		return nil, err
+	}
+	return report.RememberShards(ctx, &s.memo, "index", stage, func(shard int) (in indexed, _ error) {
+		rows, err := report.ReadShard[searched](ctx, stage, shard)
+		var text, titles bytes.Buffer
+		encoder := json.NewEncoder(&titles)
+		for _, row := range rows {
+			row.writeLine(&text)
+			err = errors.Join(err, encoder.Encode(s.results.Title(row.Shown)))
 		}
-		if err := os.Remove(file.Name()); err != nil {
-			return nil, err
-		}
-		x := &index{file: file, shards: make([]indexed, stage.Shards())}
-		return x, report.Each(ctx, stage.Shards(), func(shard int) error {
-			rows, err := report.ReadShard[searched](ctx, stage, shard)
-			if err != nil {
-				return err
-			}
-			var text, titles bytes.Buffer
-			encoder := json.NewEncoder(&titles)
-			for _, row := range rows {
-				row.writeLine(&text)
-				err = errors.Join(err, encoder.Encode(s.results.Title(row.Shown)))
-			}
-			in := &x.shards[shard]
-			in.rows = len(rows)
-			return errors.Join(err, x.put(&in.text, text.Bytes()), x.put(&in.titles, titles.Bytes()))
-		})
+		in.rows = len(rows)
+		err = errors.Join(err, into.put(&in.text, text.Bytes()), into.put(&in.titles, titles.Bytes()))
+		return in, err
 	})
+}
+
+func newScratch() (*scratch, error) {
+	file, err := os.CreateTemp("", "pf-review-")
+	if err != nil {
+		return nil, err
+	}
+	return &scratch{file: file}, os.Remove(file.Name())
 }
 
 func (row searched) writeLine(to *bytes.Buffer) {
@@ -78,20 +81,20 @@ func (row searched) writeLine(to *bytes.Buffer) {
 	to.WriteByte('\n')
 }
 
-func (x *index) put(at *extent, data []byte) error {
-	*at = extent{x.size.Add(int64(len(data))) - int64(len(data)), len(data)}
-	_, err := x.file.WriteAt(data, at.offset)
+func (s *scratch) put(at *extent, data []byte) error {
+	*at = extent{s.file, s.size.Add(int64(len(data))) - int64(len(data)), len(data)}
+	_, err := s.file.WriteAt(data, at.offset)
 	return err
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // read lends out an extent's bytes.
-func (x *index) read(at extent, use func([]byte) error) error {
+func (at extent) read(use func([]byte) error) error {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	*buffer = slices.Grow((*buffer)[:0], at.bytes)[:at.bytes]
-	if _, err := x.file.ReadAt(*buffer, at.offset); err != nil {
+	if _, err := at.file.ReadAt(*buffer, at.offset); err != nil {
 		return err
 	}
 	return use(*buffer)
@@ -113,16 +116,16 @@ func terms(query string) (all [][]byte) {
 }
 
 // search returns the rows that hold every term, in order.
-func (x *index) search(ctx context.Context, query string) ([]report.Ref, error) {
-	wanted, found := terms(query), make([][]report.Ref, len(x.shards))
-	err := report.Each(ctx, len(x.shards), func(shard int) error {
+func (x index) search(ctx context.Context, query string) ([]report.Ref, error) {
+	wanted, found := terms(query), make([][]report.Ref, len(x))
+	err := report.Each(ctx, len(x), func(shard int) error {
 		if len(wanted) == 0 {
-			for row := range x.shards[shard].rows {
+			for row := range x[shard].rows {
 				found[shard] = append(found[shard], report.Ref{Shard: shard, Row: row})
 			}
 			return nil
 		}
-		return x.read(x.shards[shard].text, func(text []byte) error {
+		return x[shard].text.read(func(text []byte) error {
 			row := 0
 			for line := range bytes.Lines(text) {
 				if !slices.ContainsFunc(wanted, func(term []byte) bool { return !bytes.Contains(line, term) }) {
@@ -137,11 +140,11 @@ func (x *index) search(ctx context.Context, query string) ([]report.Ref, error) 
 }
 
 // list returns the titles of rows that are in order.
-func (x *index) list(refs []report.Ref) ([]listed, error) {
+func (x index) list(refs []report.Ref) ([]listed, error) {
 	rows := make([]listed, 0, len(refs))
 	for len(rows) < len(refs) {
 		shard := refs[len(rows)].Shard
-		err := x.read(x.shards[shard].titles, func(titles []byte) error {
+		err := x[shard].titles.read(func(titles []byte) error {
 			lines := slices.Collect(bytes.Lines(titles))
 			for len(rows) < len(refs) && refs[len(rows)].Shard == shard {
 				row := listed{Ref: refs[len(rows)]}

@@ -29,6 +29,15 @@ type State struct {
 	Training   string    `json:"training,omitempty"` // the name of its folder under training/
 	Error      string    `json:"error,omitempty"`
 	Heard      time.Time `json:"heard,omitzero"` // when the work was last seen under way; zero once it has stopped
+
+	// The rows so far. A shard's name is its path within the store.
+	Schema []dataset.Column `json:"schema,omitempty"`
+	Shards []dataset.File   `json:"shards,omitempty"`
+}
+
+// Shard describes a stored shard as a [State] lists it.
+func (s *Store) Shard(hash string, rows int) dataset.File {
+	return dataset.File{Name: filepath.ToSlash(s.relative(s.Path(hash))), Hash: hash, Rows: rows}
 }
 
 func (s *Store) statePath(folder string) string {
