@@ -112,9 +112,11 @@ func (b browser) click(selector, text string) {
 	b.eval(fmt.Sprintf("[...document.querySelectorAll(%q)].find(e => e.textContent.includes(%q)).click(), 0", selector, text))
 }
 
-// flaws lists the boxes that overlap, the lines that cross a box, and a page wider than its window.
+// flaws lists the boxes that overlap, the lines that cross a box, the images that are cropped
+// or padded, and a page wider than its window.
 const flaws = `(() => {
   const found = document.documentElement.scrollWidth > innerWidth ? ['the page is too wide'] : [];
+  if ([...document.images].some(e => Math.abs(e.offsetWidth - e.parentNode.offsetWidth) > 1)) found.push('an image does not fill its frame');
   for (const sheet of document.querySelectorAll('.sheet')) {
     const boxes = [...sheet.querySelectorAll('.node')].map(e => ({text: e.textContent, x: e.offsetLeft, y: e.offsetTop, w: e.offsetWidth, h: e.offsetHeight}));
     const meet = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;

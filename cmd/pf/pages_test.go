@@ -114,6 +114,16 @@ func readTheReport(b browser, report string) {
 	b.click(".node", "sign 2")
 	b.inspect("response")
 
+	b.eval(`{
+	  const film = (width, height) => Object.assign(document.createElement('canvas'), {width, height}).toDataURL();
+	  const images = [film(1500, 300), film(200, 900), film(640, 640), ''];
+	  show(frame.main, itemView({kind: 'report', question: 'Report these.', answer: 'Findings: none.', images}));
+	  0
+	}`)
+	b.await("[...document.images].every(e => e.naturalWidth)")
+	b.see(".fact", "Reference report")
+	b.inspect("films")
+
 	// The layout holds for any graph, cycles and all.
 	for seed := range 20 {
 		b.eval(fmt.Sprintf(`{

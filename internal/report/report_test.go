@@ -160,3 +160,11 @@ func TestPassagesHoldAllOfATrace(t *testing.T) {
 		}
 	})
 }
+
+func TestATraceNeverStandsInForAnEmptyResponse(t *testing.T) {
+	for _, row := range []Shown{{Model: new("m")}, {Accuracy: new(0.0)}} {
+		if row.Trace, row.Response = new("<answer>B</answer>"), new(""); row.Text() != "" {
+			t.Errorf("%+v shows its trace", row)
+		}
+	}
+}

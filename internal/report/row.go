@@ -28,9 +28,10 @@ type Shown struct {
 	Accuracy *float64            `json:"accuracy"`
 }
 
-// Text is the model's response if there is one, and else the teacher's trace.
+// Text is the model's response if there is one, and else the teacher's trace, which
+// must never stand in for a response that is empty.
 func (s Shown) Text() string {
-	if Value(s.Model) != "" {
+	if Value(s.Model) != "" || s.Accuracy != nil {
 		return Value(s.Response)
 	}
 	return cmp.Or(Value(s.Response), Value(s.Trace))
