@@ -34,7 +34,7 @@ func readAnswer(kind Kind, options []Option, response string, t trace) (answer s
 	case tagged: // a trace walks through every option, so only a plain statement counts
 		answer, _ = readStatements(prose, choices(options).readOpening)
 	default:
-		answer = choices(options).readProse(prose)
+		answer = choices(options).readUntagged(prose)
 	}
 	if answer == several {
 		return ""

@@ -20,7 +20,7 @@ import (
 var Kind = stage.MapperKind(stage.Spec{
 	Name:    "eval",
 	Doc:     "Scores responses, and compares models with intervals, tests and their overlap with training.",
-	Version: 4,
+	Version: 5,
 }, func() stage.Mapper[Answered, Scored] { return New() })
 
 // Stage is an eval's settings.
