@@ -10,9 +10,9 @@ import (
 // Resamples is how many a bootstrap draws.
 const Resamples = 10_000
 
-// maxResampled is the most clusters that are resampled. Beyond it the resampled
+// MaxResampled is the most clusters that are resampled. Beyond it the resampled
 // means are normal to within the bootstrap's own noise, and that limit is used.
-const maxResampled = 5000
+const MaxResampled = 5000
 
 // The ways in which a [Mean] gets its interval.
 const (
@@ -34,24 +34,29 @@ type Mean struct {
 
 // Means returns the mean of each series, which has a value or NaN for each row.
 // Rows with the same number in clusters, counted from 0 without gaps, are
-// resampled together. All series get the same resamples, which pairs them.
+// resampled together. Series with values in the same rows get the same resamples, which pairs them.
 func Means(series [][]float64, clusters []int, seed uint64) []Mean {
 	n := slices.Max(clusters) + 1
 	means := make([]Mean, len(series))
-	var varying []ratio
+	varying := map[int][]ratio{} // by how many clusters are drawn from
 	for i, values := range series {
 		r := newRatio(values, clusters, n)
 		switch {
 		case r.Method == None || r.constant:
-		case n > maxResampled:
+		case r.clusters > MaxResampled:
 			r.Method, r.spread = Normal, r.pulls()
 		default:
+			if n > MaxResampled { // a few open questions among many closed ones are far from the limit
+				r.dropEmptyClusters()
+			}
 			r.spread = make([]float64, Resamples)
-			varying = append(varying, r)
+			varying[len(r.sums)] = append(varying[len(r.sums)], r)
 		}
 		means[i] = r.Mean
 	}
-	resample(varying, n, seed)
+	for n, ratios := range varying {
+		resample(ratios, n, seed)
+	}
 	return means
 }
 
@@ -88,6 +93,16 @@ func newRatio(values []float64, clusters []int, n int) ratio {
 	return r
 }
 
+func (r *ratio) dropEmptyClusters() {
+	var sums, counts []float64
+	for c, count := range r.counts {
+		if count > 0 {
+			sums, counts = append(sums, r.sums[c]), append(counts, count)
+		}
+	}
+	r.sums, r.counts = sums, counts
+}
+
 func (r ratio) pulls() []float64 {
 	pulls := make([]float64, len(r.sums))
 	for c := range pulls {
@@ -97,9 +112,6 @@ func (r ratio) pulls() []float64 {
 }
 
 func resample(ratios []ratio, n int, seed uint64) {
-	if len(ratios) == 0 {
-		return
-	}
 	alike := make([]int, len(ratios)) // the first ratio with the same counts, as nearly all have
 	for i, r := range ratios {
 		alike[i] = slices.IndexFunc(ratios, func(other ratio) bool { return slices.Equal(r.counts, other.counts) })

@@ -47,7 +47,7 @@ func width(m Mean) float64 {
 }
 
 func TestBothMethodsGiveTheTextbookWidth(t *testing.T) {
-	for n, method := range map[int]string{900: Bootstrap, maxResampled + 1: Normal} {
+	for n, method := range map[int]string{900: Bootstrap, MaxResampled + 1: Normal} {
 		values, clusters := noisy(1, n, 3)
 		m := Means([][]float64{values}, clusters, 1)[0]
 		near(t, method, width(m)*math.Sqrt(float64(n)), 2*z, 0.25)
@@ -58,7 +58,7 @@ func TestBothMethodsGiveTheTextbookWidth(t *testing.T) {
 }
 
 func TestCopiesInAClusterAddNoCertainty(t *testing.T) {
-	for _, n := range []int{50, maxResampled + 1} {
+	for _, n := range []int{50, MaxResampled + 1} {
 		values, clusters := noisy(2, n, 0)
 		once := Means([][]float64{values}, clusters, 1)[0]
 		often := Means([][]float64{slices.Repeat(values, 4)}, slices.Repeat(clusters, 4), 1)[0]
@@ -67,7 +67,7 @@ func TestCopiesInAClusterAddNoCertainty(t *testing.T) {
 }
 
 func TestPairingRemovesWhatRowsShare(t *testing.T) {
-	for _, n := range []int{40, maxResampled + 1} {
+	for _, n := range []int{40, MaxResampled + 1} {
 		values, clusters := noisy(3, n, 0)
 		better := slices.Clone(values)
 		for i := range better {
@@ -88,6 +88,18 @@ func TestFewRowsProveLittle(t *testing.T) {
 	if m := Means([][]float64{{1, 2, math.NaN()}}, []int{0, 0, 1}, 1)[0]; m.Method != None || m.Value != 1.5 || m.Rows != 2 || m.P() != 1 {
 		t.Errorf("one cluster gives %+v", m)
 	}
+}
+
+func TestAFewValuesAmongManyRowsAreResampled(t *testing.T) {
+	_, clusters := noisy(4, MaxResampled+1, 0)
+	ours := slices.Repeat([]float64{math.NaN()}, len(clusters))
+	theirs := slices.Clone(ours)
+	copy(ours[7:], []float64{1, 2, 3})
+	copy(theirs[7:], []float64{0, 1, 2})
+	means := Means([][]float64{ours, theirs}, clusters, 1)
+	near(t, "the width", width(means[0]), 2, 0)
+	near(t, "the paired width", width(means[0].Minus(means[1])), 0, 1e-9)
+	near(t, "p of three rows", means[0].Minus(means[1]).P(), 0.25, 0)
 }
 
 func TestNthIsSorting(t *testing.T) {

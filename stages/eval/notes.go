@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"pathfinder/internal/scorecard"
+	"pathfinder/internal/stats"
 	"pathfinder/reasoning"
 )
 
@@ -47,6 +49,18 @@ func (z *summarizer) explain(repeats bool) {
 	}
 	if repeats {
 		z.note("A model answers some questions more than once. Each answer counts as a row, so Wilson's intervals and McNemar's p are too sure.")
+	}
+}
+
+func (z *summarizer) noteNormalLimit() {
+	used := slices.ContainsFunc(z.summary.Comparisons, func(c scorecard.Comparison) bool { return c.Difference.Method == stats.Normal })
+	for _, r := range z.summary.Results {
+		for _, e := range r.Metrics {
+			used = used || e.Method == stats.Normal
+		}
+	}
+	if used {
+		z.note("Over more than %d questions or images, the bootstrap's normal limit stands in for its resamples.", stats.MaxResampled)
 	}
 }
 

@@ -83,6 +83,7 @@ func (z *summarizer) summarize() error {
 		}
 	}
 	correct(z.summary.Comparisons)
+	z.noteNormalLimit()
 	if len(z.summary.Benchmarks) == 1 {
 		z.summary.Results = alsoAsAll(z.summary.Results, func(r *scorecard.Result) { r.Benchmark = "" })
 		z.summary.Comparisons = alsoAsAll(z.summary.Comparisons, func(c *scorecard.Comparison) { c.Benchmark = "" })

@@ -91,6 +91,15 @@ func twoModels() []testRow {
 		answers("new", "x", times("A", 90)+times("B", 60)), answers("new", "y", "AAAAAAAAA"))
 }
 
+func TestTheNormalLimitIsNamed(t *testing.T) {
+	for rows, want := range map[int]bool{10: false, stats.MaxResampled + 2: true} {
+		s := summarize(t, New(), answers("m", "x", times("AB", rows/2)))
+		if named := strings.Contains(string(s.Files()[scorecard.Folder+"tables.md"]), "normal limit"); named != want {
+			t.Errorf("%d rows have the notes %q", rows, s.Notes)
+		}
+	}
+}
+
 func TestIntervalsAndTests(t *testing.T) {
 	s, x := summarize(t, New(), twoModels()), scorecard.Group{Benchmark: "x"}
 	if r, _ := s.Result("new", x); !near(r.Metrics["accuracy"].Low, 0.5200) || !near(r.Metrics["accuracy"].High, 0.6750) {
