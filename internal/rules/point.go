@@ -9,57 +9,106 @@ import (
 )
 
 var (
-	stressed = regexp.MustCompile(`\*\*([^*:\n]+)\*\*(?:[^:]|$)|(?:is|as|called) (?:the |an? )?["“]([^"”\n]+)["”]`)
-	// concluded, equated and suggested precede the point of a paragraph, the surest first.
-	concluded  = regexp.MustCompile(`(?i)\b(?:most likely|diagnosis|cause|answer)\b.*?\b(?:is|are|would be)\b`)
-	equated    = regexp.MustCompile(`(?i)\b(?:is|are|be|include|includes)\b`)
-	suggested  = regexp.MustCompile(`(?i)\b(?:consistent with|suggestive of|indicative of|suggests?|indicates?|characteristic of|points? to(?:wards)?)\b`)
-	shown      = regexp.MustCompile(`(?i)\b(?:show(?:s|ing)|demonstrat(?:es|ing)|reveal(?:s|ing))\b`)
-	diagnostic = regexp.MustCompile(`(?i)(?:what|which)[^.]{0,40}\b(?:diagnosis|condition|disorder|disease)\b[^.]*$`)
-	anywhere   = regexp.MustCompile(`^`)
+	stressed = regexp.MustCompile(`\*\*([^*:\n]+)\*\*(?:[^:]|$)|(?:is|is called|is known as) (?:the |an? )?["“]([^"”\n]+)["”]`)
+	// asking precedes what a question asks for. The other cues precede the point of a paragraph.
+	asking    = regexp.MustCompile(`(?i)^.*\b(?:what|which|identify)\b`)
+	equated   = regexp.MustCompile(`(?i)\b(?:is|would be)\b`)
+	suggested = regexp.MustCompile(`(?i)\b(?:consistent with|suggestive of|indicative of|suggests?|indicates?|characteristic of|points? to(?:wards)?)\b`)
+	shown     = regexp.MustCompile(`(?i)\b(?:show(?:s|ing)|demonstrat(?:es|ing)|reveal(?:s|ing))\b`)
+	anywhere  = regexp.MustCompile(`^`)
+	// qualified marks a sentence that names something only to doubt it or set it aside.
+	qualified = regexp.MustCompile(`(?i)\b(?:not|never|could|may|might|if|although|but|whereas|however|another|other|avoid\w*|contraindicated|unlikely|less)\b|n't\b`)
+	// describing follows an "is" whose subject was the point, if anything was.
+	describing = regexp.MustCompile(`^ (?:the most|\w+(?:ive|ic|al) of)\b`)
 	// bridges may stand between a cue and the point.
 	bridges = setOf("most likely probably typically called known termed referred as due to")
-	// governing words show that the phrase before them is not yet the point.
-	governing = setOf("of that to known called")
+	// continuing words show that the phrase before them is not yet the whole point.
+	continuing = setOf("of that to known called by and or")
+	relatives  = setOf("who which that it this there")
 )
 
 // point returns the few words of a paragraph that answer the question, or "" if no
 // wording marks them. They will be rewarded as the answer, so it does not guess.
 func point(item reasoning.Item) string {
-	asked := termsOf(split(item.Question, "")...)
-	isNew := func(text string) bool {
-		s := newSentence(text, "")
-		return reasoning.IsShort(text) && 2*s.shared(s.all(), asked) <= s.substance(s.all()) && s.substance(s.all()) > 0
-	}
-	sentences := split(strings.ReplaceAll(item.Answer, "**", ""), "")
-	if len(sentences) == 0 {
+	question, sentences := split(item.Question, ""), split(strings.ReplaceAll(item.Answer, "**", ""), "")
+	if len(question) == 0 || len(sentences) == 0 {
 		return ""
 	}
+	asked, sought := termsOf(question...), question[len(question)-1].sought()
+	plain := slices.DeleteFunc(slices.Clone(sentences), func(s sentence) bool { return qualified.MatchString(s.text) })
 	var found []string
-	opening, _, _ := strings.Cut(item.Answer, "\n")
-	if marked := stressed.FindAllStringSubmatch(opening, 2); len(marked) == 1 {
-		found = append(found, strings.TrimRight(marked[0][1]+marked[0][2], ".,"))
+	for _, s := range plain {
+		found = append(found, s.equatedWith(sought)...)
 	}
-	found = append(found, phrasesRightAfter(concluded, sentences)...)
-	if first := sentences[0]; 3*first.shared(first.all(), asked) >= first.substance(first.all()) { // it restates the question
-		found = slices.Concat(found, first.subject(), phrasesRightAfter(equated, sentences[:1]))
+	if first := sentences[0]; !qualified.MatchString(first.text) {
+		found = slices.Concat(first.stressedIn(item.Answer), found, first.subjectThatIs(sought))
 	}
-	if diagnostic.MatchString(item.Question) { // elsewhere a diagnosis is only a step on the way
-		found = append(found, phrasesRightAfter(suggested, sentences)...)
-	}
-	if len(item.Images) > 0 { // a caption says what is shown, in any words
+	if len(item.Images) > 0 && item.Answer == item.Description { // a caption says what is shown, in any words
 		found = slices.Concat(found, phrasesAfter(suggested, sentences), phrasesAfter(shown, sentences), phrasesAfter(anywhere, sentences))
 	}
-	if at := slices.IndexFunc(found, isNew); at >= 0 {
-		return found[at]
+	for _, text := range found {
+		if s := newSentence(text, ""); reasoning.IsShort(text) && 2*s.shared(s.all(), asked) <= s.substance(s.all()) && s.substance(s.all()) > 0 {
+			return text
+		}
 	}
 	return ""
 }
 
-// subject returns the phrase of "Pyrimethamine is …", if the sentence opens so.
-func (s *sentence) subject() []string {
-	if phrases := s.phrases(s.all(), nil); len(phrases) > 0 && phrases[0].from == 0 && s.gap(phrases[0].to) == " " && copulas[s.words[phrases[0].to].lower] {
-		return []string{s.slice(phrases[0])}
+// sought returns the noun that a question asks for, such as the "drug" of "Which oral drug …?".
+func (s *sentence) sought() terms {
+	start := len(asking.FindString(s.text))
+	at := slices.IndexFunc(s.words, func(w word) bool {
+		return w.start >= start && (w.class == content || w.class == vague || w.lower == "cause") && !bridges[w.lower]
+	})
+	if start == 0 || at < 0 {
+		return nil
+	}
+	for s.fused(at+1) || s.gap(at+1) == " " && (s.words[at+1].class == content || s.words[at+1].class == vague || s.words[at+1].lower == "cause") {
+		at++
+	}
+	return terms{s.words[at].lower}
+}
+
+func (s *sentence) names(p span, sought terms) bool {
+	return slices.ContainsFunc(s.words[p.from:p.to], func(w word) bool { return sought.index(w) >= 0 })
+}
+
+// equatedWith returns the phrase of "The drug … is metformin", where a drug is sought.
+func (s *sentence) equatedWith(sought terms) (texts []string) {
+	for _, at := range equated.FindAllStringIndex(s.text, 4) {
+		between, p, ok := s.phraseAfter(at[1])
+		if !ok || between.from < 2 || relatives[s.words[between.from-2].lower] || !s.names(span{0, between.from}, sought) ||
+			slices.ContainsFunc(s.words[between.from:between.to], func(w word) bool { return w.class != article && !bridges[w.lower] }) ||
+			describing.MatchString(s.text[at[1]:]) {
+			continue
+		}
+		// A mere predicate, such as "associated", is no answer.
+		if s.gap(p.to) != " " || p.len() > 1 && !isAdjective(s.words[p.to-1].lower) && !continuing[s.words[p.to].lower] {
+			texts = append(texts, s.slice(p))
+		}
+	}
+	return texts
+}
+
+// subjectThatIs returns the phrase of "Metformin is a drug …", where a drug is sought.
+func (s *sentence) subjectThatIs(sought terms) []string {
+	phrases := s.phrases(s.all(), nil)
+	if len(phrases) == 0 {
+		return nil
+	}
+	if p := phrases[0]; p.from == 0 && s.gap(p.to) == " " && copulas[s.words[p.to].lower] && s.names(span{p.to, len(s.words)}, sought) {
+		return []string{s.slice(p)}
+	}
+	return nil
+}
+
+// stressedIn returns what a paragraph's first line puts in bold type or quotes, if that is one thing, and is in s.
+func (s *sentence) stressedIn(paragraph string) []string {
+	opening, _, _ := strings.Cut(paragraph, "\n")
+	if marked := stressed.FindAllStringSubmatch(opening, 2); len(marked) == 1 {
+		if text := strings.TrimRight(marked[0][1]+marked[0][2], ".,"); strings.Contains(s.text, text) {
+			return []string{text}
+		}
 	}
 	return nil
 }
@@ -69,22 +118,6 @@ func phrasesAfter(cue *regexp.Regexp, sentences []sentence) (texts []string) {
 	for _, s := range sentences {
 		if at := cue.FindStringIndex(s.text); at != nil {
 			if _, p, ok := s.phraseAfter(at[1]); ok {
-				texts = append(texts, s.slice(p))
-			}
-		}
-	}
-	return texts
-}
-
-// phrasesRightAfter returns the phrases that follow a cue at once, and are no mere predicate such as "associated".
-func phrasesRightAfter(cue *regexp.Regexp, sentences []sentence) (texts []string) {
-	for _, s := range sentences {
-		for _, at := range cue.FindAllStringIndex(s.text, 4) {
-			between, p, ok := s.phraseAfter(at[1])
-			if !ok || slices.ContainsFunc(s.words[between.from:between.to], func(w word) bool { return w.class != article && !bridges[w.lower] }) {
-				continue
-			}
-			if s.gap(p.to) != " " || p.len() > 1 && !isAdjective(s.words[p.to-1].lower) && !governing[s.words[p.to].lower] {
 				texts = append(texts, s.slice(p))
 			}
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // Version enters the cache key. Raise it when an item gets another reply.
-const Version = "4"
+const Version = "5"
 
 // Elsewhere is the relation that refutes an option of which the explanation says nothing.
 const Elsewhere = "point_elsewhere"

@@ -60,6 +60,14 @@ func TestTheShortAnswerOfAParagraphIsNotGuessed(t *testing.T) {
 		"The drug that lowers the blood sugar of this man is metformin.": "metformin",
 		"Given his weight, start **metformin** today.":                   "metformin",
 		"Metformin is a drug that lowers blood sugar.":                   "Metformin",
+		"Insulin is not the drug that lowers his blood sugar best.":      "",
+		"The cause is insulin resistance.":                               "",
+		"For this obese man, metformin is a suitable medication.":        "",
+		"Another drug that lowers blood sugar is gliclazide.":            "",
+		"Avoid **pioglitazone** in this man.":                            "",
+		`He needs a tablet. His disease is known as "sugar diabetes".`:   "",
+		"Hence this drug is the most fitting remedy.":                    "",
+		"Look at the label. This drug is indicative of diabetes.":        "",
 		"The drug depends on his kidneys and on what he can afford.":     "",
 	} {
 		_, trace, err := teach(reasoning.Item{Kind: reasoning.Open, Question: question, Answer: answer + rest, Reasoning: "Metformin slows glucose output by the liver."})
@@ -73,6 +81,13 @@ func TestACaptionGivesATrace(t *testing.T) {
 	const caption = "An axial CT of the chest shows a spiculated nodule in the right upper lobe. There is no pleural effusion."
 	_, trace, err := teach(pictured(reasoning.Item{Kind: reasoning.Open, Question: "What does the image show?", Answer: caption}, caption))
 	if err != nil || !strings.Contains(trace, "<refute>pleural effusion</refute>") || !strings.HasSuffix(trace, "<answer>spiculated nodule</answer>") {
+		t.Errorf("%q, %v", trace, err)
+	}
+}
+
+func TestOnlyACaptionIsAnsweredByWhatItShows(t *testing.T) {
+	const answer = "The scan shows a spiculated nodule in the right upper lobe, so surgeons should see her soon."
+	if _, trace, err := teach(pictured(reasoning.Item{Kind: reasoning.Open, Question: "How should she be treated?", Answer: answer}, "A spiculated nodule.")); !isFiltered(err) {
 		t.Errorf("%q, %v", trace, err)
 	}
 }
