@@ -55,7 +55,7 @@ type bench struct {
 }
 
 func main() {
-	rows := flag.Int("rows", 20_000, "the `questions` that predict answers")
+	rows := flag.Int("rows", 60_000, "the `questions` that predict answers")
 	shards := flag.Int("shards", 10_000, "about how many `shards` to plan")
 	model := flag.String("model", "internal/model/testdata/qwen3", "the model's `folder`")
 	flag.Parse()
