@@ -2,6 +2,7 @@ package report
 
 import (
 	"context"
+	"slices"
 	"unique"
 
 	"pathfinder/internal/dataset"
@@ -65,18 +66,25 @@ type counted struct {
 
 // Census reads every row once.
 func (r *Reader) Census(ctx context.Context, s *Stage) (*Census, error) {
+	if !slices.ContainsFunc([]string{"nodes", "edges", "paths", "trace", "response"}, s.hasColumn) {
+		return merged(nil, 0), nil // so that a run which only reads a large file does not read it twice
+	}
 	return Remember(&r.memo, "census "+s.Address, dataset.Hash(s.manifest.Shards).String(), func() (*Census, error) {
 		parts, err := RememberShards(ctx, &r.memo, "census", s, func(shard int) (*Census, error) { return censusOf(ctx, s, shard) })
 		if err != nil {
 			return nil, err
 		}
-		c := newCensus(s.Rows)
-		for _, part := range parts {
-			c.merge(part)
-		}
-		c.NodeTypes, c.EdgeTypes = commonest(c.types.Nodes()), commonest(c.types.Edges())
-		return c, nil
+		return merged(parts, s.Rows), nil
 	})
+}
+
+func merged(parts []*Census, rows int) *Census {
+	c := newCensus(rows)
+	for _, part := range parts {
+		c.merge(part)
+	}
+	c.NodeTypes, c.EdgeTypes = commonest(c.types.Nodes()), commonest(c.types.Edges())
+	return c
 }
 
 func newCensus(rows int) *Census {
