@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -19,12 +20,12 @@ const (
 	maxBatchRows = 1024
 )
 
-// ScanParquet streams any Parquet file. It ends after an error.
-func ScanParquet(ctx context.Context, from parquet.ReaderAtSeeker) iter.Seq2[Batch, error] {
+// ScanParquet streams any Parquet file, or only some of its columns. It ends after an error.
+func ScanParquet(ctx context.Context, from parquet.ReaderAtSeeker, only ...string) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
 		var records pqarrow.RecordReader
 		err := unpanicked(func() (err error) {
-			records, err = openParquet(ctx, from)
+			records, err = openParquet(ctx, from, only)
 			return err
 		})
 		for err == nil {
@@ -51,7 +52,7 @@ func unpanicked(do func() error) (err error) {
 	return err
 }
 
-func openParquet(ctx context.Context, from parquet.ReaderAtSeeker) (pqarrow.RecordReader, error) {
+func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, only []string) (pqarrow.RecordReader, error) {
 	// A page at a time: some writers put a whole file in one row group.
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled = true
@@ -68,5 +69,11 @@ func openParquet(ctx context.Context, from parquet.ReaderAtSeeker) (pqarrow.Reco
 	if err != nil {
 		return nil, err
 	}
-	return r.GetRecordReader(ctx, nil, nil)
+	var leaves []int // nil is all
+	for i := range f.MetaData().Schema.NumColumns() {
+		if slices.Contains(only, f.MetaData().Schema.ColumnRoot(i).Name()) {
+			leaves = append(leaves, i)
+		}
+	}
+	return r.GetRecordReader(ctx, leaves, nil)
 }

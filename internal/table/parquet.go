@@ -21,7 +21,7 @@ func (f File) scanParquet(ctx context.Context, visit func(Chunk) bool) error {
 		return errors.New("a Parquet file cannot be read inside an archive: unpack it")
 	}
 	before := 0
-	for batch, err := range dataset.ScanParquet(ctx, seekable) {
+	for batch, err := range dataset.ScanParquet(ctx, seekable, f.Only...) {
 		if err != nil {
 			return fmt.Errorf("it cannot be read as Parquet: %w", err)
 		}

@@ -66,6 +66,7 @@ type File struct {
 	Open     func() (io.ReadCloser, error) // for Parquet, it must give a file that can seek
 	Encoding string                        // of text with no byte order mark; empty for UTF-8
 	Sheet    string                        // of a workbook; empty for the only one with a header
+	Only     []string                      // if set, the columns that are wanted: a format that can skips the others
 
 	// IsHeader knows the names of a row's columns from a title above them, or from
 	// the keys of an object that holds rows.

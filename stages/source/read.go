@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sourcegraph/conc/stream"
 
@@ -39,6 +40,10 @@ const hubDownloads = 8
 
 var errEnough = errors.New("no more rows are wanted")
 
+// heapFloor makes the collector wait for that much garbage, which saves a tenth of a large
+// reading: little of what it allocates stays. Its own pages are never written.
+var heapFloor = sync.OnceValue(func() []byte { return make([]byte, 32<<20) })
+
 func newStream() *stream.Stream { return stream.New().WithMaxGoroutines(runtime.GOMAXPROCS(0) + 1) }
 
 // Read implements [stage.Reader].
@@ -49,6 +54,7 @@ func (s *Stage) Read(ctx context.Context, yield func(Row, *dataset.Drop) bool) e
 		}
 	}
 	defer s.catalog.Close()
+	heapFloor()
 	if err := s.checkColumns(ctx); err != nil {
 		return err
 	}
@@ -113,6 +119,7 @@ func (s *Stage) readFile(ctx context.Context, f dataFile, seen *register, cutoff
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var passed [reasons]int
+	shared := s.findOwners(ctx, f)
 	admit := func(entries []entry) {
 		kept := entries[:0]
 		for i := range entries {
@@ -122,7 +129,7 @@ func (s *Stage) readFile(ctx context.Context, f dataFile, seen *register, cutoff
 				return
 			}
 			if e.drop == nil && e.passed == none {
-				s.admit(e, seen, cutoff)
+				s.admit(e, seen, shared, cutoff)
 			}
 			if passed[e.passed]++; e.passed == none {
 				kept = append(kept, *e)
@@ -130,19 +137,7 @@ func (s *Stage) readFile(ctx context.Context, f dataFile, seen *register, cutoff
 		}
 		visit(f, kept)
 	}
-	mapping := newStream()
-	err := f.Chunks(ctx, func(chunk table.Chunk) bool {
-		mapping.Go(func() stream.Callback {
-			entries := s.entries(f, chunk())
-			return func() {
-				if ctx.Err() == nil {
-					admit(entries)
-				}
-			}
-		})
-		return true
-	})
-	mapping.Wait()
+	err := mapChunks(ctx, f.File, func(records []table.Record) []entry { return s.entries(f, records) }, admit)
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return err
 	}
@@ -154,9 +149,26 @@ func (s *Stage) readFile(ctx context.Context, f dataFile, seen *register, cutoff
 	return nil
 }
 
-func (s *Stage) admit(e *entry, seen *register, cutoff uint64) {
+// mapChunks works on a file's chunks in parallel, and uses the results in order.
+func mapChunks[T any](ctx context.Context, f table.File, work func([]table.Record) T, use func(T)) error {
+	mapping := newStream()
+	defer mapping.Wait()
+	return f.Chunks(ctx, func(chunk table.Chunk) bool {
+		mapping.Go(func() stream.Callback {
+			made := work(chunk())
+			return func() {
+				if ctx.Err() == nil {
+					use(made)
+				}
+			}
+		})
+		return true
+	})
+}
+
+func (s *Stage) admit(e *entry, seen *register, shared owners, cutoff uint64) {
 	switch {
-	case !seen.admit(&e.Row):
+	case !seen.admit(&e.Row, shared):
 		e.drop = &dataset.Drop{ID: strings.Clone(e.ID), Filtered: true, Reason: "an exact duplicate of an earlier row"}
 	case s.Sample > 0 && s.rank(e.ID) > cutoff:
 		e.passed = notSampled

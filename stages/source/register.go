@@ -21,34 +21,55 @@ type registerPart struct {
 // slot is the hash of an id, and of the row that has it. Two rows are confused only
 // if their ids are the same and these 32 bits are too.
 type slot struct {
-	id      [2]uint32 // zero in a free slot
+	id      idHash // zero in a free slot
 	content uint32
 }
 
+type idHash [2]uint32
+
 var registerSeed = maphash.MakeSeed()
 
-// admit settles a row's id, and reports false if the same row came before. Each
-// model's responses have ids of their own.
-func (r *register) admit(row *Row) bool {
-	content := binary.BigEndian.Uint32(row.digest[len(row.digest)-4:])
+// hashID gives each model's responses ids of their own.
+func hashID(id, model string) idHash {
+	hash := maphash.String(registerSeed, id)
+	if model != "" {
+		hash += 3 * maphash.String(registerSeed, model)
+	}
+	return idHash{uint32(hash>>32) | 1, uint32(hash)}
+}
+
+func slotOf(row *Row) slot {
+	var model string
+	if row.Added != nil {
+		model = row.Model
+	}
+	return slot{hashID(row.ID, model), binary.BigEndian.Uint32(row.digest[len(row.digest)-4:])}
+}
+
+// admit settles a row's id, and reports false if the same row came before.
+func (r *register) admit(row *Row, shared owners) bool {
 	for {
-		hash := maphash.String(registerSeed, row.ID)
-		if row.Added != nil {
-			hash += 3 * maphash.String(registerSeed, row.Model)
-		}
-		claimed := slot{[2]uint32{uint32(hash>>32) | 1, uint32(hash)}, content}
-		switch holder, fresh := r.parts[uint8(hash>>40)].claim(claimed); {
-		case fresh:
-			return true
-		case holder == claimed:
-			return false
+		claimed := slotOf(row)
+		if owner, isShared := shared[claimed.id]; !isShared || owner == claimed.content || r.holds(claimed) {
+			if holder, fresh := r.claim(claimed); *holder == claimed {
+				return fresh
+			}
 		}
 		row.ID += "~" + hex.EncodeToString(row.digest[:6])
 	}
 }
 
-// claim returns the slot that holds an id, which is s if none did.
-func (p *registerPart) claim(s slot) (holder slot, fresh bool) {
+func (r *register) part(id idHash) *registerPart { return &r.parts[uint8(id[0]>>8)] }
+
+// holds reports whether an id is this row's already, as from an earlier file.
+func (r *register) holds(s slot) bool {
+	p := r.part(s.id)
+	return p.used > 0 && *p.find(s.id) == s
+}
+
+// claim returns the slot that holds an id, which is s if none did. It is valid until the next claim.
+func (r *register) claim(s slot) (holder *slot, fresh bool) {
+	p := r.part(s.id)
 	if 8*p.used >= 7*len(p.slots) {
 		old := p.slots
 		p.slots = make([]slot, len(old)+len(old)/4+16)
@@ -62,10 +83,10 @@ func (p *registerPart) claim(s slot) (holder slot, fresh bool) {
 	if fresh = at.id[0] == 0; fresh {
 		*at, p.used = s, p.used+1
 	}
-	return *at, fresh
+	return at, fresh
 }
 
-func (p *registerPart) find(id [2]uint32) *slot {
+func (p *registerPart) find(id idHash) *slot {
 	for i := int(uint64(id[1]) * uint64(len(p.slots)) >> 32); ; i++ {
 		if i == len(p.slots) {
 			i = 0

@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -284,9 +286,63 @@ func TestColumnsMapAnyFile(t *testing.T) {
 func TestIDsAreDistinctAndStable(t *testing.T) {
 	rows, drops, _ := read(t, "q.csv", "id,question,answer\n7,q,x\n7,q,x\n7,r,x\n,s,x")
 	moved, _, _ := read(t, "other.jsonl", `{"answer": "x", "question": "s"}`)
-	if len(rows) != 3 || rows[0].ID != "7" || !strings.HasPrefix(rows[1].ID, "7~") || rows[2].ID != moved[0].ID ||
+	if len(rows) != 3 || min(rows[0].ID, rows[1].ID) != "7" || !strings.HasPrefix(max(rows[0].ID, rows[1].ID), "7~") || rows[2].ID != moved[0].ID ||
 		!slices.Equal(drops, []string{"q.csv:3: an exact duplicate of an earlier row"}) {
 		t.Errorf("got %+v, %v and %+v", rows, drops, moved)
+	}
+}
+
+func TestRowsThatShareAnIDKeepTheirsWhenMoved(t *testing.T) {
+	type row struct {
+		ID       string `json:"id"`
+		Question string `json:"question"`
+		Answer   string `json:"answer"`
+	}
+	var rows []row
+	for i := range 60 { // with three rows to an id, and some twice
+		rows = append(rows, row{fmt.Sprint(i % 15), fmt.Sprint("q", i%45), "x"})
+	}
+	var want map[string]string
+	for seed := range uint64(4) {
+		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		for name, content := range map[string][]byte{"q.json": must(json.Marshal(rows)), "q.parquet": must(dataset.Marshal(dataset.Encode(rows)))} {
+			dir := t.TempDir()
+			save(t, dir, name, string(content))
+			save(t, dir, "z.csv", "id,question,answer\n0,q0,x\n0,q15,x\n0,q30,x\n0,new,x\n0,newer,x\n0,newest,x")
+			read, _, err := readAll(t, source.Stage{Path: stage.Path(dir)})
+			got := map[string]string{}
+			for _, r := range read {
+				got[r.ID] = r.Question
+			}
+			if want == nil {
+				want = got
+			}
+			if err != nil || len(read) != 48 || len(got) != 48 || got["7"] == "" || !maps.Equal(got, want) {
+				t.Fatalf("%s: got %v and %v, not %v", name, got, err, want)
+			}
+		}
+	}
+}
+
+func TestAPatternSkipsWhatPfWrote(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a.jsonl", "reviews.jsonl", "p.hcl", "shop/reviews.jsonl", "out/source.test/b.jsonl", "out/source.test/_manifest.json"} {
+		if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(name)), 0o777); err != nil {
+			t.Fatal(err)
+		}
+		save(t, dir, name, fmt.Sprintf(`{"question": %q, "answer": "x"}`, name))
+	}
+	for pattern, want := range map[string]string{
+		"": "a.jsonl", "*.jsonl": "a.jsonl", "**/*.jsonl": "a.jsonl shop/reviews.jsonl", "out/*/*.jsonl": "out/source.test/b.jsonl",
+	} {
+		rows, _, err := readAll(t, source.Stage{Path: stage.Path(filepath.Join(dir, pattern))})
+		var got []string
+		for _, r := range rows {
+			got = append(got, r.Question)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q: got %q and %v", pattern, got, err)
+		}
 	}
 }
 

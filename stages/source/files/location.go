@@ -15,7 +15,9 @@ import (
 	"strings"
 	"syscall"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/hub"
+	"pathfinder/internal/review"
 	"pathfinder/internal/table"
 )
 
@@ -158,6 +160,26 @@ func (l Location) dataFiles(pattern string) ([]string, error) {
 		_, known := table.Format(name)
 		hidden := slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return part[0] == '.' || part[0] == '_' })
 		base := path.Base(name)
-		return !known || hidden || strings.HasPrefix(base, "~$") || slices.Contains(notData, base) // ~$ is Excel's lock
+		return !known || hidden || strings.HasPrefix(base, "~$") || slices.Contains(notData, base) || // ~$ is Excel's lock
+			l.isOurs(name, pattern)
 	}), err
+}
+
+// isOurs reports whether pf itself has put a file in a pattern's way: the reviewers'
+// answers beside a pipeline, or a stage's result, which may hold a benchmark.
+func (l Location) isOurs(name, pattern string) bool {
+	dir, base := path.Split(name)
+	f, local := l.Tree.(folder)
+	if !local {
+		return false
+	}
+	if base == review.FileName {
+		pipelines, _ := fs.Glob(os.DirFS(filepath.Join(f.dir, dir)), "*.hcl") // the pattern is valid
+		return len(pipelines) > 0
+	}
+	if dir == "" || !strings.Contains(pattern, "**") {
+		return false
+	}
+	_, err := f.Size(dir + dataset.ManifestFile)
+	return err == nil
 }

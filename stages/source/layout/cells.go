@@ -48,6 +48,15 @@ func (m *Mapper) cells(rec table.Record) *cells {
 	return &m.current
 }
 
+// ID returns the one that a record gives itself, if any.
+func (m *Mapper) ID(rec table.Record) string {
+	if rec.Problem != nil {
+		return ""
+	}
+	c := m.cells(rec)
+	return c.text(c.at.id)
+}
+
 // Value returns what a record holds in a column, or else under that key of its
 // meta. It is nil if that is empty.
 func (m *Mapper) Value(rec table.Record, column string) (v any, found bool) {

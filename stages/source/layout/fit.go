@@ -145,6 +145,14 @@ func (r *Reader) kept(head []known) (columns []string) {
 	return columns
 }
 
+// IDColumns lists the file's columns that may hold a row's id.
+func (r *Reader) IDColumns() (columns []string) {
+	for _, p := range newHeader(r.Names).locate(r.ID) {
+		columns = append(columns, r.Names[p.column])
+	}
+	return columns
+}
+
 // Has reports whether any row of the file has a column, or such a key in its meta.
 func (r *Reader) Has(scan Scan, column string) (found bool, err error) {
 	m := r.Mapper()
