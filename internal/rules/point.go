@@ -16,6 +16,8 @@ var (
 	suggested = regexp.MustCompile(`(?i)\b(?:consistent with|suggestive of|indicative of|suggests?|indicates?|characteristic of|points? to(?:wards)?)\b`)
 	shown     = regexp.MustCompile(`(?i)\b(?:show(?:s|ing)|demonstrat(?:es|ing)|reveal(?:s|ing))\b`)
 	anywhere  = regexp.MustCompile(`^`)
+	// looking marks a question that asks what an image shows.
+	looking = regexp.MustCompile(`(?i)\b(?:shows?|shown|seen|visible|describe|findings?|abnormal\w*|wrong)\b`)
 	// qualified marks a sentence that names something only to doubt it or set it aside.
 	qualified = regexp.MustCompile(`(?i)\b(?:not|never|could|may|might|if|although|but|whereas|however|another|other|avoid\w*|contraindicated|unlikely|less)\b|n't\b`)
 	// describing follows an "is" whose subject was the point, if anything was.
@@ -43,7 +45,7 @@ func point(item reasoning.Item) string {
 	if first := sentences[0]; !qualified.MatchString(first.text) {
 		found = slices.Concat(first.stressedIn(item.Answer), found, first.subjectThatIs(sought))
 	}
-	if len(item.Images) > 0 && item.Answer == item.Description { // a caption says what is shown, in any words
+	if len(item.Images) > 0 && looking.MatchString(item.Question) { // the answer is a caption, which says what is shown in any words
 		found = slices.Concat(found, phrasesAfter(suggested, sentences), phrasesAfter(shown, sentences), phrasesAfter(anywhere, sentences))
 	}
 	for _, text := range found {
