@@ -30,7 +30,7 @@ func readAnswer(kind Kind, options []Option, response string, t trace) (answer s
 			answer = readText(prose)
 		}
 	case len(t.answers) > 0:
-		answer = agreed(t.answers, choices(options).readProse)
+		answer = agreed(t.answers, choices(options).readUntagged)
 	case tagged: // a trace walks through every option, so only a plain statement counts
 		answer, _ = readStatements(prose, choices(options).readOpening)
 	default:

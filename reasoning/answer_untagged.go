@@ -5,9 +5,12 @@ import (
 	"strings"
 )
 
-// readUntagged reads a response that has no tags, and so may say anything. It
+// readUntagged reads a response with no tags, or what an answer tag holds. It
 // reads only what the writer stands by, not what is supposed, quoted or taken back.
 func (c choices) readUntagged(response string) string {
+	if label := c.withLabel(strings.TrimSpace(response)); label != "" {
+		return label
+	}
 	var standing strings.Builder
 	withdrawn, resumed := -1, 0 // where in standing the last withdrawal starts and ends
 	undecided, afterQuestion := false, false

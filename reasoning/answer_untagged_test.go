@@ -28,8 +28,14 @@ func TestReadEveryForm(t *testing.T) {
 		for line := range strings.Lines(string(cases)) {
 			label, response, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "|")
 			want, optional := strings.CutSuffix(strings.Trim(label, "-"), "?")
-			if got, _ := ReadAnswer(Choice, options, escapes.Replace(response)); got != want && (got != "" || !optional) {
-				t.Errorf("%q is read as %q, want %q", response, got, want)
+			forms := []string{response}
+			if !strings.Contains(response, "<") {
+				forms = append(forms, "<answer>"+response+"</answer>")
+			}
+			for _, form := range forms {
+				if got, _ := ReadAnswer(Choice, options, escapes.Replace(form)); got != want && (got != "" || !optional) {
+					t.Errorf("%q is read as %q, want %q", form, got, want)
+				}
 			}
 		}
 	}
