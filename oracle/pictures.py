@@ -15,7 +15,7 @@ import numpy as np
 import pydicom
 from PIL import Image, ImageOps, PngImagePlugin
 from pydicom import uid
-from pydicom.pixels import processing
+from pydicom.pixels import pixel_array, processing
 
 SECRET = "Doe^Secret"  # in the metadata of every file that can hold any
 
@@ -26,16 +26,30 @@ def stretched(values: Any, low: float, high: float) -> Any:  # noqa: ANN401
 
 def shown_dicom(path: Path) -> Image.Image:
     data = pydicom.dcmread(path)
-    values = data.pixel_array
+    for groups in data.get("SharedFunctionalGroupsSequence", []):
+        for keyword in ("PixelValueTransformationSequence", "FrameVOILUTSequence"):
+            for group in groups.get(keyword, []):
+                data.update(group)
+    if data.HighBit >= data.BitsStored:  # pydicom takes the low bits
+        values = pixel_array(data, correct_unused_bits=False) >> (data.HighBit + 1 - data.BitsStored)
+    else:
+        values = data.pixel_array
     if data.PhotometricInterpretation == "PALETTE COLOR":
-        return Image.fromarray((processing.apply_color_lut(values, data) >> 8).astype(np.uint8))
+        colours = processing.apply_color_lut(values, data)
+        return Image.fromarray((colours >> 8 if colours.max() > 255 else colours).astype(np.uint8))
+    real = values != data.get("PixelPaddingValue", np.nan)
     values = processing.apply_modality_lut(values, data)
-    if "WindowCenter" in data and data.SamplesPerPixel == 1:
+    if "VOILUTSequence" in data:
+        white = 2 ** data.VOILUTSequence[0].LUTDescriptor[2] - 1
+        values = stretched(processing.apply_voi(values.astype(int), data), 0, white)
+    elif "WindowCenter" in data and data.SamplesPerPixel == 1:
         black, white = processing.apply_windowing(np.array([-1e5, 1e5]), data)
         values = stretched(processing.apply_windowing(values, data), min(black, white), max(black, white))
     elif values.dtype != np.uint8:
-        values = stretched(values, values.min(), values.max())
-    return Image.fromarray(255 - values if data.PhotometricInterpretation == "MONOCHROME1" else values)
+        low, high = values[real].min(), values[real].max()
+        values = stretched(values.clip(low, high), low, high)
+    inverse = data.PhotometricInterpretation == "MONOCHROME1" or data.get("PresentationLUTShape") == "INVERSE"
+    return Image.fromarray(255 - values if inverse else values)
 
 
 def shown(path: Path) -> Image.Image:
@@ -46,6 +60,20 @@ def shown(path: Path) -> Image.Image:
         values = np.asarray(image)
         image = Image.fromarray(stretched(values, values.min(), values.max()))
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+
+
+def sequence(**tags: Any) -> list[pydicom.Dataset]:  # noqa: ANN401
+    item = pydicom.Dataset()
+    item.update(tags)
+    return [item]
+
+
+def table(first: int, entries: Any, bits: int) -> list[pydicom.Dataset]:  # noqa: ANN401
+    (item,) = sequence()
+    item.add_new("LUTDescriptor", "SS" if first < 0 else "US", [len(entries), first, bits])
+    item.add_new("LUTData", "OW", entries.astype("<u2").tobytes())
+    item.is_undefined_length_sequence_item = first < 0
+    return [item]
 
 
 def save_dicom(path: Path, values: Any, colours: str, syntax: uid.UID, **tags: Any) -> None:  # noqa: ANN401
@@ -120,6 +148,30 @@ def draw(folder: Path) -> None:
     save_dicom(folder / "big_endian.dcm", signed, "MONOCHROME2", uid.ExplicitVRBigEndian)
     save_dicom(folder / "runs.dcm", deep, "MONOCHROME2", uid.RLELossless)
     save_dicom(folder / "colour.dcm", rgb, "RGB", little)
+
+    def save_grey(name: str, values: Any, syntax: uid.UID = little, **tags: Any) -> None:  # noqa: ANN401
+        save_dicom(folder / f"{name}.dcm", values, "MONOCHROME2", syntax, **tags)
+
+    curve, window = np.linspace(0, 1, 900) ** 3, {"WindowCenter": 900, "WindowWidth": 1500}
+    rescale, implicit = {"RescaleSlope": 1, "RescaleIntercept": -1500}, uid.ImplicitVRLittleEndian
+    save_grey("window_table", deep, VOILUTSequence=table(1200, 4095 * curve, 12), **window)
+    save_grey("signed_table", signed, implicit, VOILUTSequence=table(-300, 1023 * curve, 10))
+    save_grey("rescaled_table", deep, VOILUTSequence=table(-300, 65535 * curve, 16), **rescale)
+    save_grey("modality_table", deep, ModalityLUTSequence=table(1200, 3000 * (1 - curve), 16), **window)
+    groups = sequence(
+        PixelValueTransformationSequence=sequence(**rescale), FrameVOILUTSequence=sequence(**window)
+    )
+    save_grey("enhanced", deep, SharedFunctionalGroupsSequence=groups)
+    save_grey("inverse", deep, PresentationLUTShape="INVERSE")
+    save_grey("high_bits", deep, HighBit=15, PixelData=(deep << 4).tobytes())
+    save_grey("padded", np.where(x < 3, -2048, signed // 8).astype(np.int16), PixelPaddingValue=-2048)
+    for name, kind in (("palette", "<u2"), ("packed_palette", "u1")):  # 8 bits, in words or in bytes
+        palette: dict[str, Any] = {}
+        for step, channel in enumerate(("Red", "Green", "Blue"), 1):
+            entries = (np.arange(200) * step % 256).astype(kind)
+            palette[f"{channel}PaletteColorLookupTableDescriptor"] = [200, 20, 8 * entries.itemsize]
+            palette[f"{channel}PaletteColorLookupTableData"] = entries.tobytes()
+        save_dicom(folder / f"{name}.dcm", np.asarray(grey), "PALETTE COLOR", little, **palette)
 
 
 def main() -> None:

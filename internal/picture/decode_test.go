@@ -145,6 +145,7 @@ func TestBadFilesAreRefusedByCause(t *testing.T) {
 		"it is cut short":          fixture("444.jpg")[:1500],
 		"compressed as JPEG 2000":  replaced("runs.dcm", "\x14\x00"+runLength+"\x00", "\x16\x00"+implicitLittle+".4.90"),
 		"it has 30 frames":         replaced("colour.dcm", rows, "\x28\x00\x08\x00IS\x02\x0030"+rows),
+		"look-up table is damaged": replaced("window_table.dcm", "US\x06\x00\x84\x03", "US\x06\x00\x84\x04"),
 		"nests deeper":             replaced("colour.dcm", rows, strings.Repeat("\x09\x00\x01\x00SQ\x00\x00\xff\xff\xff\xff", 100)+rows),
 		"lossless or arithmetic-c": replaced("grey.jpg", "\xff\xc0", "\xff\xc3"),
 	} {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 )
@@ -38,9 +37,10 @@ func openDICOM(data []byte) (file, error) {
 	case d.sampleBytes != 1 && d.sampleBytes != 2:
 		return f, fmt.Errorf("it has %d-bit samples, and only 8 and 16 are read", e.short(bitsAllocated))
 	case d.samples == 1 && slices.Contains([]string{"MONOCHROME1", "MONOCHROME2", "PALETTE COLOR"}, colours):
-	case d.samples == 3 && slices.Contains([]string{"RGB", "YBR_FULL", "YBR_FULL_422"}, colours):
+	case d.samples == 3 && colours == "RGB":
+	case d.samples == 3 && d.sampleBytes == 1 && slices.Contains([]string{"YBR_FULL", "YBR_FULL_422"}, colours):
 	default:
-		return f, fmt.Errorf("its colours are %.20q, with %d samples to a pixel: save it as PNG", colours, d.samples)
+		return f, fmt.Errorf("its colours are %.20q, with %d %d-bit samples to a pixel: save it as PNG", colours, d.samples, 8*d.sampleBytes)
 	}
 	return f, nil
 }
@@ -144,7 +144,10 @@ func (d dicom) render(samples []uint16, err error) (raster, error) {
 	case d.text(photometric) == "PALETTE COLOR":
 		return d.fromPalette(samples)
 	}
-	levels := d.levels(samples)
+	levels, err := d.levels(samples)
+	if err != nil {
+		return raster{}, err
+	}
 	if d.samples == 1 {
 		r := newRaster(d.width, d.height, 1)
 		for i, v := range samples {
@@ -163,73 +166,23 @@ func (d dicom) render(samples []uint16, err error) (raster, error) {
 }
 
 func (d dicom) fromPalette(samples []uint16) (raster, error) {
-	r := newRaster(d.width, d.height, 4)
+	var tables [3]table
+	shift := 0
 	for channel := range uint32(3) {
-		shape, table := d.values[redPaletteShape+channel], d.values[redPalette+channel]
-		if len(shape) != 6 || len(table) < 2 || d.order.Uint16(shape[4:]) != 16 {
-			return r, errors.New("its palette is not a plain one of 16 bits: save it as PNG")
+		t, err := d.table(redPaletteShape+channel, redPalette+channel, false)
+		if err != nil {
+			return raster{}, errors.New("its palette is not a plain one: save it as PNG")
 		}
-		for i, v := range samples {
-			entry := min(max(int(v)-int(d.order.Uint16(shape[2:])), 0), len(table)/2-1)
-			r.pix[4*i+int(channel)], r.pix[4*i+3] = byte(d.order.Uint16(table[2*entry:])>>8), 255
+		if tables[channel] = t; t.white() > 255 {
+			shift = 8
 		}
+	}
+	r := newRaster(d.width, d.height, 4)
+	for i, v := range samples {
+		for channel, t := range tables {
+			r.pix[4*i+channel] = byte(t.at(int(v)) >> shift)
+		}
+		r.pix[4*i+3] = 255
 	}
 	return r, nil
-}
-
-// levels gives the grey level of each sample: through the rescale, and then the first window.
-// With no window, or one that would show nothing, it spans the image's real range.
-func (d dicom) levels(samples []uint16) *[1 << 16]byte {
-	unused := 16 - min(cmp.Or(d.short(bitsStored), 16), 8*d.sampleBytes) // these may hold an overlay
-	signed, slope, offset := d.short(signedPixels) == 1, cmp.Or(d.decimal(rescaleSlope, 1), 1), d.decimal(rescaleOffset, 0)
-	value := func(sample uint16) float64 {
-		if signed {
-			return float64(int16(sample<<unused)>>unused)*slope + offset
-		}
-		return float64(sample<<unused>>unused)*slope + offset
-	}
-	var present [1 << 16]bool
-	for _, v := range samples {
-		present[v] = true
-	}
-	low, high := math.Inf(1), math.Inf(-1)
-	for v, is := range present {
-		if is {
-			low, high = min(low, value(uint16(v))), max(high, value(uint16(v)))
-		}
-	}
-	shade := d.window()
-	if shade == nil || low < high && shade(low) == shade(high) {
-		if low == high || unused == 8 && !signed && slope == 1 && offset == 0 { // plain bytes stay as they are
-			low, high = offset, offset+slope*float64(uint16(0xffff)>>unused)
-		}
-		shade = ramp(low, high)
-	}
-	levels, inverted := new([1 << 16]byte), d.text(photometric) == "MONOCHROME1"
-	for v, is := range present {
-		if is {
-			if levels[v] = byte(255*shade(value(uint16(v))) + 0.5); inverted {
-				levels[v] = 255 - levels[v]
-			}
-		}
-	}
-	return levels
-}
-
-// window is the VOI function of the standard's part 3, C.11.2, from 0 to 1, or nil.
-func (d dicom) window() func(float64) float64 {
-	centre, width := d.decimal(windowCentre, math.NaN()), d.decimal(windowWidth, 0)
-	switch {
-	case math.IsNaN(centre) || !(width > 0) || d.samples > 1 || len(d.values[modalityTable]) > 0: // it is then in the table's units
-		return nil
-	case d.text(windowFunction) == "SIGMOID":
-		return func(v float64) float64 { return 1 / (1 + math.Exp(-4*(v-centre)/width)) }
-	case d.text(windowFunction) == "LINEAR_EXACT" || width <= 1:
-		return ramp(centre-width/2, centre+width/2)
-	}
-	return ramp(centre-width/2, centre+width/2-1)
-}
-
-func ramp(black, white float64) func(float64) float64 {
-	return func(v float64) float64 { return min(max((v-black)/(white-black), 0), 1) }
 }

@@ -2,8 +2,10 @@ package picture
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +26,10 @@ const (
 	columnCount     = 0x0028_0011
 	bitsAllocated   = 0x0028_0100
 	bitsStored      = 0x0028_0101
+	highBit         = 0x0028_0102
 	signedPixels    = 0x0028_0103
+	paddingValue    = 0x0028_0120
+	paddingLimit    = 0x0028_0121
 	windowCentre    = 0x0028_1050
 	windowWidth     = 0x0028_1051
 	rescaleOffset   = 0x0028_1052
@@ -33,6 +38,14 @@ const (
 	redPaletteShape = 0x0028_1101
 	redPalette      = 0x0028_1201
 	modalityTable   = 0x0028_3000
+	tableShape      = 0x0028_3002
+	tableData       = 0x0028_3006
+	windowTable     = 0x0028_3010
+	frameWindow     = 0x0028_9132
+	frameRescale    = 0x0028_9145
+	presentation    = 0x2050_0020
+	sharedGroups    = 0x5200_9229
+	frameGroups     = 0x5200_9230
 	pixelData       = 0x7fe0_0010
 	endOfItem       = 0xfffe_e00d
 	endOfSequence   = 0xfffe_e0dd
@@ -49,7 +62,7 @@ const (
 	extendedJPEG   = implicitLittle + ".4.51"
 )
 
-// elements are the few top-level values of a DICOM file that decide its pixels. They are
+// elements are the few values of a DICOM file, or of an item in it, that decide its pixels. They are
 // slices of the file: a general parser would allocate whatever length a damaged one claims.
 type elements struct {
 	order     byteOrder
@@ -106,22 +119,62 @@ func readElements(data []byte) (elements, error) {
 			return e, bad("the file inflates to more than the limit of %d MiB", MaxBytes>>20)
 		}
 	}
-	// Some files are not what their syntax says, so this goes by the first element.
-	r.implicit = len(r.rest) >= 6 && (r.rest[4]-'A' >= 26 || r.rest[5]-'A' >= 26)
-	for len(r.rest) > 0 {
-		tag, value, err := r.next(0)
-		if err != nil {
-			return e, err
-		}
-		if tag>>16 == rowCount>>16 || tag == pixelData {
+	if err := e.collect(r.rest); err != nil {
+		return e, err
+	}
+	if _, has := e.values[pixelData]; !has {
+		return e, errors.New("it holds no image")
+	}
+	return e, e.hoistGroups()
+}
+
+// isImplicit goes by the first element, since some files are not what their syntax says.
+func isImplicit(data []byte) bool { return len(data) >= 6 && (data[4]-'A' >= 26 || data[5]-'A' >= 26) }
+
+// collect reads elements as far as the pixels.
+func (e *elements) collect(data []byte) error {
+	for r := (elementReader{rest: data, order: e.order, implicit: isImplicit(data)}); len(r.rest) > 0; {
+		switch tag, value, err := r.next(0); {
+		case err != nil:
+			return err
+		case tag == pixelData:
+			e.values[tag], e.wordOrder = value, r.order == byteOrder(be) && r.vr == "OW"
+			return nil
+		case tag>>16 == rowCount>>16, tag == presentation, tag == sharedGroups, tag == frameGroups:
 			e.values[tag] = value
 		}
-		if tag == pixelData {
-			e.wordOrder = r.order == byteOrder(be) && r.vr == "OW"
-			return e, nil
+	}
+	return nil
+}
+
+// item returns the first item of a sequence. If there is none, it has no values.
+func (e elements) item(tag uint32) (elements, error) {
+	const header = 8
+	item, sequence := elements{order: e.order, values: map[uint32][]byte{}}, e.values[tag]
+	if len(sequence) <= header {
+		return item, nil
+	}
+	r := elementReader{rest: sequence, order: e.order, implicit: isImplicit(sequence[header:])}
+	_, body, err := r.next(0)
+	return item, cmp.Or(err, item.collect(body))
+}
+
+// hoistGroups puts the rescale and window of an enhanced image where others have theirs.
+func (e elements) hoistGroups() error {
+	for _, tag := range []uint32{sharedGroups, frameGroups} {
+		groups, err := e.item(tag)
+		if err != nil {
+			return err
+		}
+		for _, tag := range []uint32{frameRescale, frameWindow} {
+			group, err := groups.item(tag)
+			if err != nil {
+				return err
+			}
+			maps.Copy(e.values, group.values)
 		}
 	}
-	return e, errors.New("it holds no image")
+	return nil
 }
 
 const maxNesting = 64
