@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -65,4 +66,17 @@ func TestCachesCanShareAFolder(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestTheLimitHoldsHoweverManyWrite(t *testing.T) {
+	dir := t.TempDir()
+	writers := slices.Repeat([]cache{{dir: dir, limit: 6400}}, 8)
+	for n := range 120 {
+		if err := writers[n%len(writers)].put(entry(n)); err != nil {
+			t.Fatal(err)
+		}
+		if files, _ := filepath.Glob(filepath.Join(dir, "*", "*")); len(files) > 64 || len(files) < min(n+1, 60) {
+			t.Fatalf("after %d entries of 100 bytes there are %d", n+1, len(files))
+		}
+	}
 }
