@@ -29,6 +29,8 @@ func TestPathsLoseTheirFolders(t *testing.T) {
 		"/srv/ward files/in/q.csv:3: bad":          "q.csv:3: bad",
 		"looked in /data/images and ../up/images":  "looked in images and images",
 		"scans/smith/1.dcm is not there":           "1.dcm is not there",
+		"q.csv:3: image Jane Doe/CT 1/IM0001: bad": "q.csv:3: image IM0001: bad",
+		"image doe/1.2.840.7: it is and/or was":    "image 1.2.840.7: it is and/or was",
 		`read C:\Users\me\q.csv`:                   "read q.csv",
 		"file:///home/me/q.csv":                    "file://q.csv",
 		"120/80 mmHg, yes/no, 3/4.5":               "120/80 mmHg, yes/no, 3/4.5",

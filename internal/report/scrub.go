@@ -10,9 +10,11 @@ import (
 )
 
 // folders matches the folders of a path that is rooted, or that ends in a file
-// with an extension. In quotes, a rooted path may hold spaces.
+// with an extension. In quotes, a rooted path may hold spaces. A source's rejection
+// names an image by any path, as in "image Jane Doe/IM0001: it is cut short".
 var folders = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(")(?:~|\.{0,2})/[^"\n]*/` +
+	return regexp.MustCompile(`((?:^|: )image )[^:\n]*/([^:/\n]*: )` +
+		`|(")(?:~|\.{0,2})/[^"\n]*/` +
 		`|(^|[\s"'(=\[]|file://)(?:(?:~|\.{0,2})/|[A-Za-z]:\\)[^\s"']*[/\\]` +
 		`|(^|[\s"'(=\[])[^\s"':]+/([^\s"'/]+\.[A-Za-z]\w*)`)
 })
@@ -31,6 +33,6 @@ func scrubber(known ...string) func(string) string {
 		for _, dir := range known {
 			text = strings.ReplaceAll(text, dir, "/.")
 		}
-		return folders().ReplaceAllString(text, "$1$2$3$4")
+		return folders().ReplaceAllString(text, "$1$2$3$4$5$6")
 	}
 }

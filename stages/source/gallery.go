@@ -75,7 +75,7 @@ func (g *gallery) fill(ctx context.Context, f dataFile, e *entry) error {
 	return nil
 }
 
-// label names an image in a message, and gives away no folder of its owner's.
+// label names an image in a message, by no folder above the data's. A report keeps only its last name.
 func label(p layout.Image, position int) string {
 	const longest = 200
 	if p.Path == "" {
@@ -84,7 +84,7 @@ func label(p layout.Image, position int) string {
 	if path.IsAbs(p.Path) || strings.Contains(p.Path, ":") {
 		p.Path = path.Base(p.Path)
 	}
-	return strings.ToValidUTF8(p.Path[:min(len(p.Path), longest)], "")
+	return strings.ToValidUTF8(p.Path[max(len(p.Path)-longest, 0):], "")
 }
 
 func (g *gallery) load(ctx context.Context, f dataFile, p layout.Image) (string, error) {
@@ -132,7 +132,7 @@ func (g *gallery) look(ctx context.Context, r request) (seen sighting, entry fil
 		entry, err = shelf.Find(ctx, r.Path, strings.FieldsFunc(r.Folders, func(c rune) bool { return c == '\n' }))
 	}
 	if err == nil && entry.Size > picture.MaxBytes {
-		err = files.Refuse("its file is over the limit of %d MB", picture.MaxBytes>>20)
+		err = files.Refuse("its file is over the limit of %d MiB", picture.MaxBytes>>20)
 	}
 	if err == nil {
 		seen.Found, err = entry.Identify()

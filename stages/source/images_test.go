@@ -124,7 +124,7 @@ func TestABadImageRejectsItsRowByName(t *testing.T) {
 	for path, want := range map[string]string{
 		"absent.png":                      "image absent.png: it is not in the image folder",
 		"broken.png":                      "image broken.png: the PNG file cannot be read",
-		"huge.png":                        "over the limit of 256 MB",
+		"huge.png":                        "over the limit of 256 MiB",
 		"../private.png":                  outside,
 		"a/../../private.png":             outside,
 		"link.png":                        outside,
