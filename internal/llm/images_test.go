@@ -95,6 +95,8 @@ func TestImageTokensFollowThePublishedExamples(t *testing.T) {
 		{"gpt-4o-2024-08-06", 2048, 4096, 1105, 1105},
 		{"gpt-4o-mini", 128, 64, 8500, 8500},
 		{"gpt-4.1-mini", 1024, 1024, 1659, 1659},
+		{"gpt-5", 1024, 1024, 630, 630},
+		{"o4-mini-2025-04-16", 1024, 1024, 1762, 1762},
 		{"my-deployment", 1024, 1024, 1369, 25501},
 	} {
 		if likely, most := imageTokens(c.model, []attachment{{"", c.width, c.height}}); likely != c.likely || most != c.most {

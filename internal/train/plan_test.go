@@ -4,20 +4,35 @@ import (
 	"strings"
 	"testing"
 
+	"pathfinder/internal/encoder"
 	"pathfinder/internal/model"
 	"pathfinder/internal/model/modeltest"
+	"pathfinder/internal/processor"
 	"pathfinder/internal/sampler"
 	"pathfinder/kernels"
 )
 
-// qwen7B plans Qwen2.5-7B on a card of the given size, less what a driver and
+// plannedEyes take the memory of a tower, and see nothing.
+type plannedEyes struct {
+	model.Eyes
+	tower *encoder.Tower
+}
+
+func (e plannedEyes) Bytes() int { return e.tower.Bytes() }
+
+// qwen7B plans Qwen2.5-VL-7B on a card of the given size, less what a driver and
 // the backend keep.
 func qwen7B(t *testing.T, gigabytes, hostGigabytes int) *model.Model {
-	c, err := model.ParseConfig([]byte(`{"model_type": "qwen2", "vocab_size": 152064, "hidden_size": 3584, "intermediate_size": 18944,
-		"num_hidden_layers": 28, "num_attention_heads": 28, "num_key_value_heads": 4}`))
+	config := []byte(`{"model_type": "qwen2_5_vl", "vocab_size": 152064, "hidden_size": 3584, "intermediate_size": 18944,
+		"num_hidden_layers": 28, "num_attention_heads": 28, "num_key_value_heads": 4, "vision_config": {"hidden_size": 1280}}`)
+	c, err := model.ParseConfig(config)
+	modeltest.Must(t, err)
+	tower, err := encoder.ParseTower(config)
 	modeltest.Must(t, err)
 	card := kernels.Device{Kind: "cuda", FreeBytes: gigabytes*1e9 - 1e9, HostBytes: hostGigabytes * 1e9, WeightCopies: 1, BatchTokens: 8192}
-	return model.New(limited{device: card}, c, kernels.BF16)
+	m := model.New(limited{device: card}, c, kernels.BF16)
+	m.Eyes = plannedEyes{tower: encoder.NewTower(m.Backend, tower, kernels.BF16, processor.DefaultMaxPixels/(14*14))}
+	return m
 }
 
 var sevenBSFT = workload{sequence: 1024, step: 64000}
@@ -35,7 +50,7 @@ func TestTheSevenBillionModelFits(t *testing.T) {
 		mem, err := plan(c.m, c.w)
 		modeltest.Must(t, err)
 		t.Log(mem.Plan)
-		if taken := mem.device.Size + c.m.Bytes(); mem.State != c.want || taken != mem.Bytes() || taken > c.m.Backend.Device().FreeBytes {
+		if taken := mem.device.Size + c.m.Bytes() + c.m.TowerBytes(); mem.State != c.want || taken != mem.Bytes() || taken > c.m.Backend.Device().FreeBytes {
 			t.Errorf("%v takes %d bytes, want a %v", mem.Plan, taken, c.want)
 		}
 		if c.m == lora && (mem.Slots < 32 || mem.Slots >= 256) {
