@@ -89,6 +89,9 @@ func (h heading) scan(next grid, visit func(Chunk) bool) error {
 		for _, cell := range row.cells {
 			size += len(cell)
 		}
+		if len(row.cells) > 0 {
+			row.cells[0] = strings.TrimPrefix(row.cells[0], byteOrderMark)
+		}
 		// A header comes again where files have been joined.
 		if i >= h.above && (h.numbered || !slices.Equal(row.cells, h.names)) && !rows.add(row, size+16*len(h.names)) {
 			return nil

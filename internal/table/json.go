@@ -69,6 +69,7 @@ func eachLine(w *window, visit func(jsonRow) bool) error {
 		if err != nil {
 			return err
 		}
+		line = strings.TrimPrefix(line, byteOrderMark)
 		if skipSpace(line, 0) < len(line) && !visit(jsonRow{text: line, line: number}) {
 			return errEnough
 		}

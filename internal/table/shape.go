@@ -28,6 +28,9 @@ func (f File) shapeOfJSON(mayBeDocument bool) (shape, error) {
 	w := newWindow(in, maxRowBytes)
 	first := w.peek()
 	if first == '[' {
+		if line, later, _ := strings.Cut(w.rest, "\n"); valueEnd(line) > 0 && isRow(later) {
+			return lines, nil // and the first is no row
+		}
 		return array, nil
 	}
 	if first != '{' {

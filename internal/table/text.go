@@ -19,6 +19,9 @@ var ErrEncoding = errors.New(`it is not UTF-8: save the file as UTF-8, or set en
 
 var errLongRow = fmt.Errorf("a row is longer than the limit of %d MB", maxRowBytes>>20)
 
+// byteOrderMark is left at the start of a line where files have been joined.
+const byteOrderMark = "\uFEFF"
+
 // headBytes is how much of a file is looked at to learn how it was saved.
 const headBytes = 64 << 10
 

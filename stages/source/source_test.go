@@ -346,6 +346,19 @@ func TestAPatternSkipsWhatPfWrote(t *testing.T) {
 	}
 }
 
+func TestJoinedFilesAndABadFirstLineLoseNoRow(t *testing.T) {
+	const q, r = `{"question": "q", "answer": "x"}`, `{"question": "r", "answer": "x"}`
+	for name, text := range map[string]string{
+		"joined.csv":   "\uFEFFquestion,answer\nq,x\n\uFEFFquestion,answer\nr,x",
+		"joined.jsonl": "\uFEFF" + q + "\n\uFEFF" + r,
+		"list.jsonl":   "[1, 2]\n" + q + "\n" + r,
+	} {
+		if rows, _, err := read(t, name, text); err != nil || len(rows) != 2 || rows[0].Question+rows[1].Question != "qr" {
+			t.Errorf("%s: got %+v, %v", name, rows, err)
+		}
+	}
+}
+
 func TestFoldersAndGlobs(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"b.csv", "a.csv", "_notes.csv", "README.md"} {
