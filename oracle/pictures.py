@@ -15,7 +15,7 @@ import numpy as np
 import pydicom
 from PIL import Image, ImageOps, PngImagePlugin
 from pydicom import uid
-from pydicom.pixels import pixel_array, processing
+from pydicom.pixels import processing, utils
 
 SECRET = "Doe^Secret"  # in the metadata of every file that can hold any
 
@@ -31,7 +31,7 @@ def shown_dicom(path: Path) -> Image.Image:
             for group in groups.get(keyword, []):
                 data.update(group)
     if data.HighBit >= data.BitsStored:  # pydicom takes the low bits
-        values = pixel_array(data, correct_unused_bits=False) >> (data.HighBit + 1 - data.BitsStored)
+        values = utils.pixel_array(data, correct_unused_bits=False) >> (data.HighBit + 1 - data.BitsStored)
     else:
         values = data.pixel_array
     if data.PhotometricInterpretation == "PALETTE COLOR":
@@ -64,7 +64,8 @@ def shown(path: Path) -> Image.Image:
 
 def sequence(**tags: Any) -> list[pydicom.Dataset]:  # noqa: ANN401
     item = pydicom.Dataset()
-    item.update(tags)
+    for keyword, value in tags.items():
+        setattr(item, keyword, value)
     return [item]
 
 
@@ -149,7 +150,7 @@ def draw(folder: Path) -> None:
     save_dicom(folder / "runs.dcm", deep, "MONOCHROME2", uid.RLELossless)
     save_dicom(folder / "colour.dcm", rgb, "RGB", little)
 
-    def save_grey(name: str, values: Any, syntax: uid.UID = little, **tags: Any) -> None:  # noqa: ANN401
+    def save_grey(name: str, values: Any, syntax: uid.UID = little, /, **tags: Any) -> None:  # noqa: ANN401
         save_dicom(folder / f"{name}.dcm", values, "MONOCHROME2", syntax, **tags)
 
     curve, window = np.linspace(0, 1, 900) ** 3, {"WindowCenter": 900, "WindowWidth": 1500}
