@@ -12,7 +12,7 @@ variable "studies" { default = 2000 } # for each stage of training
 variable "max_steps" { default = null }
 variable "max_tokens" { default = 2048 }
 variable "roberta" { default = null }    # BERTScore's; roberta-large if null
-variable "ratescore" { default = false } # true needs: pip install RaTEScore
+variable "ratescore" { default = false } # true needs: pip install RaTEScore 'numpy<2'
 
 # Nothing is bought until you set a budget. pf plan shows the bill.
 variable "teacher" { default = "gpt-4o" }

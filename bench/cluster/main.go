@@ -91,7 +91,8 @@ func run(model string, rows, shards int) (err error) {
 
 func (b bench) path(names ...string) string { return filepath.Join(b.dir, filepath.Join(names...)) }
 
-// scaling goes by the stage's own seconds, which run while any of its tasks does.
+// scaling goes by the stage's own seconds, which run while any of its tasks does. Each run
+// has a store of its own, or the second would find its shards written already.
 func (b bench) scaling(rows int) error {
 	if err := b.writeRows(rows); err != nil {
 		return err
@@ -106,7 +107,7 @@ func (b bench) scaling(rows int) error {
 	var hashes []string
 	for _, tasks := range []string{"1", "2"} {
 		var report struct{ Stages []runner.Outcome }
-		if err := b.pf(&report, "run", "--executor", "slurm", "--var", "tasks="+tasks, "--target", "predict.answers", "--force", "predict.answers"); err != nil {
+		if err := b.pf(&report, "run", "--executor", "slurm", "--var", "tasks="+tasks, "--target", "predict.answers", "--store", "store-"+tasks, "--out", "out-"+tasks); err != nil {
 			return err
 		}
 		answers := report.Stages[1]

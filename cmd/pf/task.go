@@ -66,7 +66,7 @@ func taskCommand() *cobra.Command {
 			host, _ := os.Hostname()                                     // it is only shown
 			node := executor.Node{Name: cmp.Or(slurm.Node(), host), Log: command.ErrOrStderr(), Warning: warning, Requeue: slurm.Requeue}
 			if tied {
-				node.Name = "GPU " + os.Getenv(device.VisibleVariable)
+				node.Name, node.SharesHost = "GPU "+os.Getenv(device.VisibleVariable), true
 				var untie context.CancelFunc
 				ctx, untie = context.WithCancel(ctx)
 				go func() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -120,16 +121,22 @@ func (e *Executor) Do(ctx context.Context, w Work) error {
 	}
 
 	recipe := sync.OnceValues(w.Recipe)
+	most := maxArray
 	for pieces := l.missing(); len(pieces) > 0; pieces = l.missing() {
 		o := order{
 			Format: format, Queue: w.Queue.Name(), Owner: w.Owner, Site: Site(w.Queue, w.Resources),
-			Latency: w.Resources.Latency, Tasks: split(pieces, w.Resources),
+			Latency: w.Resources.Latency, Tasks: split(pieces, w.Resources, most),
 		}
 		var err error
 		if o.Recipe, err = recipe(); err != nil {
 			return err
 		}
 		f, err := e.submit(ctx, w, o)
+		if errors.Is(err, ErrTooManyTasks) && len(o.Tasks) > 1 {
+			most = len(o.Tasks) / 2
+			w.Logf("the queue does not take %d tasks at once, so it is offered %d longer ones", len(o.Tasks), most)
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -174,11 +181,14 @@ func (e *Executor) submit(ctx context.Context, w Work, o order) (*folder, error)
 	defer receipt.Close()
 	id, err := w.Queue.Submit(ctx, Array{
 		Name: f.name(), Tasks: len(o.Tasks), Single: w.Single, Command: []string{program, TaskCommand, f.dir},
-		Environ: w.Environ, Logs: logsDir(e.store), Resources: w.Resources, Receipt: receipt,
+		Environ: w.Environ, Logs: logsDir(e.store), Resources: w.Resources, Receipt: receipt, Logf: w.Logf,
 	})
 	if err != nil {
 		// It may have been queued though the answer was lost. Without its folder it can do nothing.
 		_, _ = w.Queue.Cancel(f.name())
+		if ctx.Err() == nil { // a queue that refuses one stage's job may be running the others'
+			err = fmt.Errorf("%w: %w", ErrGaveUp, err)
+		}
 		return nil, errors.Join(err, os.RemoveAll(f.dir))
 	}
 	if w.Single {

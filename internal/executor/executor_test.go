@@ -32,6 +32,7 @@ type fakeQueue struct {
 	cancelled []string
 	accepted  []string
 	late      int // how often each output is not yet visible
+	refuse    func(Array) error
 }
 
 func newFakeQueue(t *testing.T, run func(int, func(func(*Task) error)) Phase) *fakeQueue {
@@ -42,7 +43,9 @@ func (*fakeQueue) Name() string                            { return "fake" }
 func (*fakeQueue) Grant(r stage.Resources) stage.Resources { return r }
 
 func (q *fakeQueue) Submit(_ context.Context, a Array) (string, error) {
-	q.tries++
+	if q.tries++; q.refuse != nil && q.refuse(a) != nil {
+		return "", q.refuse(a)
+	}
 	states := map[int]State{}
 	for i := range a.Tasks {
 		log, err := os.Create(filepath.Join(a.Logs, LogName(a.Name, strconv.Itoa(i))))
@@ -152,6 +155,50 @@ func TestFilesThatShowUpLateAreWaitedFor(t *testing.T) {
 	q.expect(q.do(t.Context(), "a"), 1, "a", "<nil>")
 }
 
+func TestAnArrayThatIsRefusedIsMadeSmallerOrFailsItsStageAlone(t *testing.T) {
+	keys := strings.Split("abcdefghijklmnopqrstuvwxyz", "")
+	for limit, accepted := range []string{"", strings.Join(keys, " ")} {
+		q := newFakeQueue(t, func(_ int, serve func(func(*Task) error)) Phase { serve(finishAll); return Exited })
+		q.refuse = func(a Array) error {
+			if a.Tasks > limit {
+				return ErrTooManyTasks
+			}
+			return nil
+		}
+		err := q.do(t.Context(), keys...)
+		if q.expect(err, 2, accepted, ""); errors.Is(err, ErrGaveUp) != (limit == 0) {
+			t.Errorf("a limit of %d gave %v", limit, err)
+		}
+	}
+}
+
+func TestATaskThatWasGivenUpForDeadGivesWay(t *testing.T) {
+	f := newFakeQueue(t, nil).leave("a")
+	node := Node{Log: t.Output(), Requeue: func() error { return errors.New("it queued its successor again") }}
+	var successor *Task
+	err := Serve(t.Context(), f.dir, 0, node, func(ctx context.Context, _ *Task) (err error) {
+		if successor, err = startTask(ctx, f.dir, 0, node); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(successor.Scratch, 0o777); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Minute):
+			t.Error("it went on")
+		}
+		return ctx.Err()
+	})
+	_, lost := os.Stat(successor.Scratch)
+	if n := f.readNote(0); !errors.Is(err, errReplaced) || n.Start != successor.note.Start || lost != nil {
+		t.Errorf("%v, %v, %+v", err, lost, n)
+	}
+	if err := errors.Join(os.Remove(f.path(orderFile)), successor.save(false)); !errors.Is(err, errReplaced) {
+		t.Errorf("with no order: %v", err)
+	}
+}
+
 // leave is a run that is killed once it has submitted a job.
 func (q *fakeQueue) leave(key string) *folder {
 	f, err := newFolder(q.store, "t", order{Format: format, Queue: q.Name(), Owner: "out", Tasks: [][]Piece{{{Key: key}}}})
@@ -201,7 +248,7 @@ func TestSplitKeepsEveryPieceAndEvensOutTheRows(t *testing.T) {
 			pieces = append(pieces, Piece{Key: fmt.Sprintf("%03d", i), Rows: rows})
 		}
 		r := stage.Resources{MaxTasks: rapid.IntRange(1, 9).Draw(t, "tasks"), ShardsPerTask: rapid.IntRange(1, 20).Draw(t, "shards")}
-		tasks := split(pieces, r)
+		tasks := split(pieces, r, maxArray)
 		var loads []int
 		for _, task := range tasks {
 			load := 0
@@ -212,7 +259,7 @@ func TestSplitKeepsEveryPieceAndEvensOutTheRows(t *testing.T) {
 		}
 		all := slices.SortedFunc(slices.Values(slices.Concat(tasks...)), func(a, b Piece) int { return strings.Compare(a.Key, b.Key) })
 		if fmt.Sprint(all) != fmt.Sprint(pieces) || slices.Min(loads) == 0 || slices.Max(loads)-slices.Min(loads) > 3000 ||
-			len(tasks) < min(r.MaxTasks, len(pieces)) || len(tasks)*r.ShardsPerTask < len(pieces) {
+			len(tasks) < len(pieces) && len(tasks)%r.MaxTasks != 0 || len(tasks)*r.ShardsPerTask < len(pieces) {
 			t.Fatalf("the tasks have %v rows", loads)
 		}
 	})

@@ -46,7 +46,8 @@ type order struct {
 
 // note is how a task stands, in its own words.
 type note struct {
-	Start    string                     `json:"start"` // differs each time that the task is started
+	Start    string                     `json:"start"`  // differs each time that the task is started
+	Starts   int                        `json:"starts"` // counts them, so that an earlier one gives way
 	Host     string                     `json:"host"`
 	Lines    []string                   `json:"lines"` // for the user
 	Progress Progress                   `json:"progress"`
@@ -83,7 +84,7 @@ var unsafeInName = regexp.MustCompile(`[^\w.-]+`)
 
 func newFolder(store, title string, o order) (*folder, error) {
 	title = strings.Trim(unsafeInName.ReplaceAllString(title, "-"), "-")
-	name := fmt.Sprintf("pf-%.60s-%.10s", title, strings.ToLower(rand.Text()))
+	name := fmt.Sprintf("%s%.60s-%.10s", NamePrefix, title, strings.ToLower(rand.Text()))
 	f := &folder{filepath.Join(workDir(store), name), o}
 	if err := errors.Join(os.MkdirAll(f.dir, 0o777), os.MkdirAll(logsDir(store), 0o777)); err != nil {
 		return nil, err

@@ -12,11 +12,15 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
 	"pathfinder/internal/stage"
 )
+
+// ErrTooManyTasks marks a refusal that a smaller array might not meet.
+var ErrTooManyTasks = errors.New("the job is over the queue's limits")
 
 // Queue starts processes. It is safe for concurrent use.
 type Queue interface {
@@ -46,11 +50,15 @@ type Array struct {
 	Environ   []string
 	Logs      string // the folder for each task's [LogName]
 	Resources stage.Resources
+	Logf      func(format string, args ...any) // says what a submission waits for
 
 	// Receipt is locked. Any process that submits the array inherits it, and writes
 	// to it once it has.
 	Receipt *os.File
 }
+
+// NamePrefix starts the name of every [Array].
+const NamePrefix = "pf-"
 
 // LogName is the name of a task's log.
 func LogName(array, index string) string { return array + "." + index + ".log" }
@@ -76,4 +84,5 @@ type State struct {
 	Words string
 }
 
-func (s State) live() bool { return s.Phase == Waiting || s.Phase == Running }
+// Live reports whether the task has yet to end.
+func (s State) Live() bool { return s.Phase == Waiting || s.Phase == Running }

@@ -26,12 +26,17 @@ const (
 // ErrTold is the error of a task whose log already says why it did not finish.
 var ErrTold = errors.New("the task did not finish")
 
+// errReplaced is that of a start which a queue gave up for dead, as it does when a node is cut off.
+var errReplaced = errors.New("this task has been started again elsewhere, or is no longer wanted")
+
 // Node is what a task knows of the machine that it runs on.
 type Node struct {
 	Name    string
 	Log     io.Writer
 	Warning <-chan os.Signal // the time limit is near
 	Requeue func() error     // has the queue start this task again
+
+	SharesHost bool // no queue keeps other tasks from its memory
 }
 
 // Task is one task of an array, in the process that runs it.
@@ -40,6 +45,8 @@ type Task struct {
 	Scratch string // a folder of its own, on the store's file system
 	Recipe  json.RawMessage
 	Pieces  []Piece // those that no earlier start has finished
+
+	SharesHost bool // as in [Node]
 
 	folder *folder
 	index  int
@@ -71,7 +78,11 @@ func Serve(ctx context.Context, dir string, index int, node Node, work func(cont
 		case <-working.Done():
 		}
 	}()
-	stopNoting := progress.Every(noteInterval, func() { _ = t.save(false) }) // the last one counts
+	stopNoting := progress.Every(noteInterval, func() {
+		if err := t.save(false); errors.Is(err, errReplaced) { // of other errors, the last one counts
+			stop()
+		}
+	})
 	if len(t.Pieces) > 0 {
 		err = work(working, t)
 	}
@@ -100,7 +111,7 @@ func Serve(ctx context.Context, dir string, index int, node Node, work func(cont
 }
 
 func startTask(ctx context.Context, dir string, index int, node Node) (*Task, error) {
-	t := &Task{Store: filepath.Join(dir, "..", "..", ".."), index: index, log: node.Log, moved: make(chan struct{})}
+	t := &Task{Store: filepath.Join(dir, "..", "..", ".."), SharesHost: node.SharesHost, index: index, log: node.Log, moved: make(chan struct{})}
 	t.move = sync.OnceFunc(func() { close(t.moved) })
 	err := eventually(ctx, seconds(stage.NewResources().Latency), func() (err error) {
 		t.folder, err = readFolder(dir)
@@ -112,14 +123,17 @@ func startTask(ctx context.Context, dir string, index int, node Node) (*Task, er
 	if index < 0 || index >= len(t.folder.Tasks) {
 		return nil, fmt.Errorf("%s has no task %d", dir, index)
 	}
-	t.note = note{Start: rand.Text(), Host: node.Name, Outputs: t.folder.readNote(index).Outputs}
+	before := t.folder.readNote(index)
+	t.note = note{Start: rand.Text(), Starts: before.Starts + 1, Host: node.Name, Outputs: before.Outputs}
 	if t.note.Outputs == nil {
 		t.note.Outputs = map[string]json.RawMessage{}
 	}
-	t.Recipe, t.Scratch = t.folder.Recipe, t.folder.path(strconv.Itoa(index)+".tmp")
+	scratch := t.folder.path(strconv.Itoa(index) + ".tmp")
+	t.Recipe, t.Scratch = t.folder.Recipe, filepath.Join(scratch, t.note.Start)
 	t.Pieces = slices.DeleteFunc(t.folder.Tasks[index], func(p Piece) bool { return t.note.Outputs[p.Key] != nil })
-	_ = os.RemoveAll(t.Scratch) // what a start that was killed left
-	return t, t.save(true)
+	err = t.save(true)
+	_ = os.RemoveAll(scratch) // what a start that was killed left
+	return t, err
 }
 
 // Await returns once files that another machine wrote are seen here.
@@ -181,6 +195,9 @@ func (t *Task) change(do func(*note)) {
 func (t *Task) save(always bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if _, err := os.Stat(t.folder.path(orderFile)); errors.Is(err, os.ErrNotExist) || t.folder.readNote(t.index).Starts > t.note.Starts {
+		return errReplaced
+	}
 	if !t.changed && !always {
 		return nil
 	}

@@ -55,7 +55,7 @@ func checkIdle(ctx context.Context, folders []*folder, cluster Queue) error {
 				return fmt.Errorf("the job %s may be using the store, and %w; if it is over, delete %s", f.name(), err, f.dir)
 			}
 		}
-		if slices.ContainsFunc(slices.Collect(maps.Values(states)), State.live) {
+		if slices.ContainsFunc(slices.Collect(maps.Values(states)), State.Live) {
 			return fmt.Errorf("the job %s is using the store: wait for it, or cancel it", f.name())
 		}
 	}

@@ -92,7 +92,7 @@ func (w *watcher) askQueue(ctx context.Context) {
 	w.listed = true
 	for _, t := range w.tasks {
 		t.state = states[t.index]
-		t.seenLive = t.seenLive || t.state.live()
+		t.seenLive = t.seenLive || t.state.Live()
 	}
 	if !slices.ContainsFunc(w.tasks, func(t *task) bool { return t.state.Phase == Running }) {
 		if i := slices.IndexFunc(w.tasks, func(t *task) bool { return t.state.Phase == Waiting && t.state.Words != "" }); i >= 0 {
@@ -154,7 +154,7 @@ func (w *watcher) accept(t *task) error {
 }
 
 func (w *watcher) isOver(t *task) bool {
-	if t.note.Ending != finished && t.note.Ending != failed && (!w.listed || t.state.live()) {
+	if t.note.Ending != finished && t.note.Ending != failed && (!w.listed || t.state.Live()) {
 		t.endedAt = time.Time{}
 		return false
 	}

@@ -11,6 +11,7 @@ import (
 	"pathfinder/internal/config"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/executor"
+	"pathfinder/internal/hostmem"
 	"pathfinder/internal/runner/store"
 	"pathfinder/internal/stage"
 )
@@ -61,6 +62,9 @@ func Serve(ctx context.Context, kinds []stage.Kind, t *executor.Task) error {
 		set, err := j.collect(ctx, inputs)
 		if err != nil {
 			return err
+		}
+		if t.SharesHost {
+			ctx = hostmem.Share(ctx, j.store.HostClaims())
 		}
 		model, err := j.fit(ctx, set, total(inputs).Rows, t.Pieces[0].Key, t.Step)
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/executor"
+	"pathfinder/internal/hostmem"
 	"pathfinder/internal/stage"
 )
 
@@ -117,6 +118,9 @@ func (j *job) retrain(ctx context.Context, key dataset.Digest, parts []part, col
 	if err = cmp.Or(err, startOver()); err != nil {
 		return model, err
 	}
+	if j.candidateQueue() != nil { // others are at work on the cards
+		ctx = hostmem.Share(ctx, j.store.HostClaims())
+	}
 	made, err := j.fit(ctx, set, total(parts).Rows, key.String(), j.counter.Set)
 	if err != nil {
 		return model, err
@@ -138,15 +142,20 @@ func (j *job) collect(ctx context.Context, parts []part) (stage.TrainingSet, err
 	return set, nil
 }
 
+// lastCheckpoint is how long a process that outlived its run or its job may take to save
+// its work. A lock that is held for longer is a dead node's, which NFS can keep for ever.
+const lastCheckpoint = 10 * time.Minute
+
 // fit is the work of an open Trainer, in whichever process it runs.
 func (j *job) fit(ctx context.Context, set stage.TrainingSet, rows int, key string, step func(done, total int, status string)) (model trained, err error) {
 	keep := j.store.Training(key)
 	if err := os.MkdirAll(keep, 0o777); err != nil {
 		return model, err
 	}
-	// A process that outlived its run may be saving its last checkpoint.
 	lock := flock.New(filepath.Join(keep, "lock"), flock.SetPermissions(0o666))
-	if _, err := lock.TryLockContext(ctx, time.Second); err != nil {
+	patience, cancel := context.WithTimeout(ctx, lastCheckpoint)
+	defer cancel()
+	if _, err := lock.TryLockContext(patience, time.Second); err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return model, err
 	}
 	defer lock.Close()

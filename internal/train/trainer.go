@@ -68,6 +68,11 @@ func drive[Row any](ctx context.Context, j Job, w workload, rows []Row, repeats 
 		return err
 	}
 	j.Planned(mem.Plan)
+	release, err := claimHost(ctx, j, mem.Plan)
+	if err != nil {
+		return err
+	}
+	defer release()
 	defer mem.free()
 	if err := mem.alloc(j.Load); err != nil {
 		return err

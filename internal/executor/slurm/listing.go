@@ -3,6 +3,8 @@ package slurm
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,7 +15,7 @@ import (
 
 // One squeue serves all of a run's stages. It comes the more seldom the longer it is
 // since the last submission.
-const (
+var (
 	fastestPoll = 5 * time.Second
 	slowestPoll = time.Minute
 )
@@ -24,28 +26,38 @@ type listing struct {
 	arrays    map[string]map[int]executor.State
 	at, tried time.Time // when the call that gave arrays began, and when the last one did
 	submitted time.Time
-	ours      []string
 }
 
 // hurry notes a submission.
-func (l *listing) hurry(name string) {
+func (l *listing) hurry() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.submitted, l.ours = time.Now(), append(l.ours, name)
+	l.submitted = time.Now()
 }
 
-// busy reports whether any job that this run submitted may still be in the queue.
-func (l *listing) busy(ctx context.Context) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if _ = l.refresh(ctx); l.at.Before(l.submitted) {
-		return true
+// next waits for a listing that is yet to be made, however often squeue fails.
+func (l *listing) next(ctx context.Context) (map[string]map[int]executor.State, error) {
+	for since := time.Now(); ; {
+		l.mu.Lock()
+		_ = l.refresh(ctx)
+		arrays, fresh := l.arrays, !l.at.Before(since)
+		l.mu.Unlock()
+		if fresh {
+			return arrays, nil
+		}
+		select {
+		case <-time.After(fastestPoll / 5):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
-	for _, name := range l.ours {
-		for _, s := range l.arrays[name] {
-			if s.Phase == executor.Waiting || s.Phase == executor.Running {
-				return true
-			}
+}
+
+// anyLive reports whether a job of pf's, from whichever run, will make room when it ends.
+func anyLive(arrays map[string]map[int]executor.State) bool {
+	for name, states := range arrays {
+		if strings.HasPrefix(name, executor.NamePrefix) && slices.ContainsFunc(slices.Collect(maps.Values(states)), executor.State.Live) {
+			return true
 		}
 	}
 	return false
@@ -91,7 +103,9 @@ func parse(text string) map[string]map[int]executor.State {
 		if arrays[fields[2]] == nil {
 			arrays[fields[2]] = map[int]executor.State{}
 		}
-		arrays[fields[2]][index] = stateOf(fields[1], fields[3])
+		if !arrays[fields[2]][index].Live() { // a controller that was slow to answer may have taken a job twice
+			arrays[fields[2]][index] = stateOf(fields[1], fields[3])
+		}
 	}
 	return arrays
 }

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,5 +56,37 @@ func TestOneSqueueAnswersManyQuestions(t *testing.T) {
 	const want = "false map[0:{4 NODE_FAIL}] <nil>; false map[0:{3 COMPLETED} 1:{1 its job is SOME_NEW_STATE (Held)}] <nil>; false map[] <nil>; true map[] <nil>"
 	if calls, _ := os.ReadFile(filepath.Join(dir, "squeue.calls")); strings.Join(got, "; ") != want || len(calls) != 1 {
 		t.Errorf("%d calls gave %s", len(calls), got)
+	}
+}
+
+func TestWhatEachRefusalOfSbatchLeadsTo(t *testing.T) {
+	defer func(fastest, slowest time.Duration) { fastestPoll, slowestPoll = fastest, slowest }(fastestPoll, slowestPoll)
+	fastestPoll, slowestPoll = time.Millisecond, time.Millisecond
+	const timedOut, limited = "Socket timed out on send/recv operation", "QOSMaxSubmitJobPerUserLimit"
+	for _, c := range []struct{ said, listed, want string }{
+		{timedOut, "", "4 calls: job 7"},
+		{timedOut, "N/A|PENDING|pf-new|None", "1 calls: job pf-new"},
+		{limited, "0|RUNNING|pf-adopted|None", "4 calls: job 7"},
+		{limited, "N/A|RUNNING|bash|None", "2 calls: the job is over"},
+		{"Invalid job array specification", "", "1 calls: the job is over"},
+		{"QOSMaxWallDurationPerJobLimit: Job violates accounting/QOS policy (job submit limit)", "0|RUNNING|pf-other|None", "1 calls: sbatch failed"},
+		{"Invalid partition name specified", "", "1 calls: sbatch failed"},
+	} {
+		dir := t.TempDir()
+		t.Setenv("PATH", dir)
+		// sbatch fails three times, and squeue once.
+		sbatch := "#!/bin/sh\nprintf x >> \"$0.calls\"; read n < \"$0.calls\"; [ $n = xxxx ] && echo 7 && exit\necho '" + c.said + "' >&2; exit 1"
+		squeue := "#!/bin/sh\n[ -e \"$0.up\" ] || { echo > \"$0.up\"; exit 1; }\necho '" + c.listed + "'"
+		receipt, err := os.Create(filepath.Join(dir, "receipt"))
+		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "sbatch"), []byte(sbatch), 0o777), os.WriteFile(filepath.Join(dir, "squeue"), []byte(squeue), 0o777)); err != nil {
+			t.Fatal(err)
+		}
+		got, err := new(Queue).Submit(t.Context(), executor.Array{Name: "pf-new", Receipt: receipt, Logf: t.Logf})
+		if receipt.Close(); err != nil {
+			got = err.Error()
+		}
+		if calls, _ := os.ReadFile(filepath.Join(dir, "sbatch.calls")); !strings.HasPrefix(fmt.Sprintf("%d calls: %s", len(calls), got), c.want) {
+			t.Errorf("%+v: %d calls gave %s", c, len(calls), got)
+		}
 	}
 }

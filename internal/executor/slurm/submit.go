@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,31 +26,57 @@ exec "$@" "${SLURM_ARRAY_TASK_ID:-0}"
 // longestWarning is enough to save the checkpoint of a whole 7B model.
 const longestWarning = 5 * time.Minute
 
-// Submit waits its turn if the user may have no more jobs in the queue, and some of
-// those are this run's.
+// These tell apart what sbatch says when it fails.
+var (
+	unheard  = regexp.MustCompile(`Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted|temporarily unavailable|in standby mode`)
+	full     = regexp.MustCompile(`(Max|Grp)SubmitJob`)
+	tooLarge = regexp.MustCompile(`Invalid job array specification`)
+)
+
+// Submit waits for a controller that does not answer, and for its turn if the user may
+// have no more jobs in the queue and some of those are pf's.
 func (q *Queue) Submit(ctx context.Context, a executor.Array) (string, error) {
 	if strings.Contains(a.Logs, `\`) { // it drops them, and then reads no pattern
 		return "", fmt.Errorf("sbatch cannot write to %s, which has a backslash: choose another folder with --store", a.Logs)
 	}
-	for {
-		err := sbatch(a)
-		if err == nil {
-			break
-		}
-		if !strings.Contains(err.Error(), "MaxSubmitJob") || !q.listing.busy(ctx) {
-			return "", err
-		}
-		select {
-		case <-time.After(slowestPoll):
-		case <-ctx.Done():
-			return "", ctx.Err()
-		}
+	if err := q.insist(ctx, a); err != nil {
+		return "", err
 	}
-	q.listing.hurry(a.Name)
+	q.listing.hurry()
 	receipt, err := os.ReadFile(a.Receipt.Name())
 	lines := strings.Split(strings.TrimSpace(string(receipt)), "\n") // a site's wrapper may speak first
 	id, _, _ := strings.Cut(lines[len(lines)-1], ";")
 	return "job " + id, err
+}
+
+// insist tries once for each listing of the queue. An array is too large in itself if
+// it finds no room between two listings that show no job of pf's.
+func (q *Queue) insist(ctx context.Context, a executor.Array) error {
+	for first, wasIdle := true, false; ; first = false {
+		refusal := sbatch(a)
+		said := fmt.Sprint(refusal)
+		switch {
+		case tooLarge.MatchString(said):
+			return fmt.Errorf("%w: %w", executor.ErrTooManyTasks, refusal)
+		case !full.MatchString(said) && !unheard.MatchString(said):
+			return refusal
+		case first:
+			a.Logf("waiting to submit its job, as %v", refusal)
+		}
+		arrays, err := q.listing.next(ctx)
+		if err != nil {
+			return err
+		}
+		if arrays[a.Name] != nil { // only the answer was lost
+			_, err := fmt.Fprintln(a.Receipt, a.Name)
+			return err
+		}
+		idle := !anyLive(arrays)
+		if idle && wasIdle && full.MatchString(said) {
+			return fmt.Errorf("%w: %w", executor.ErrTooManyTasks, refusal)
+		}
+		wasIdle = idle
+	}
 }
 
 func sbatch(a executor.Array) error {

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -105,14 +106,20 @@ func (c *Cluster) start(cpus int) error {
 	})
 }
 
+// given holds the ports of this process's clusters. Each looks free until its daemon is up.
+var given sync.Map
+
 func freePorts(n int) (ports []int, _ error) {
-	for range n {
+	for len(ports) < n {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
 			return nil, err
 		}
 		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+		port := listener.Addr().(*net.TCPAddr).Port
+		if _, taken := given.LoadOrStore(port, nil); !taken {
+			ports = append(ports, port)
+		}
 	}
 	return ports, nil
 }
