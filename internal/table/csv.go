@@ -29,7 +29,7 @@ func (f File) scanCSV(visit func(Chunk) bool) error {
 			break
 		}
 	}
-	return best.scan(csvGrid(io.MultiReader(&seen, in), delimiter), visit)
+	return best.scan(csvGrid(io.MultiReader(&seen, in), delimiter), f.Only, visit)
 }
 
 func csvGrid(from io.Reader, delimiter rune) grid {

@@ -72,14 +72,14 @@ func positions(n int) []string {
 	return names
 }
 
-func (h heading) scan(next grid, visit func(Chunk) bool) error {
+func (h heading) scan(next grid, only []string, visit func(Chunk) bool) error {
 	if slices.ContainsFunc(h.names, func(name string) bool { return !utf8.ValidString(name) }) {
 		return ErrEncoding
 	}
 	if len(h.names) > maxColumns {
 		return fmt.Errorf("it has %d columns, and the limit is %d", len(h.names), maxColumns)
 	}
-	rows := &gatherer[gridRow]{parse: h.records, visit: visit}
+	rows := &gatherer[gridRow]{parse: func(cut []gridRow) []Record { return h.records(cut, only) }, visit: visit}
 	for i := 0; ; i++ {
 		row, err := next()
 		if err != nil {
@@ -99,16 +99,24 @@ func (h heading) scan(next grid, visit func(Chunk) bool) error {
 	}
 }
 
-// records takes cells that are missing at the end of a row to be empty.
-func (h heading) records(rows []gridRow) []Record {
+// records takes cells that are missing at the end of a row to be empty, and so
+// those that are not wanted.
+func (h heading) records(rows []gridRow, only []string) []Record {
 	records, width := make([]Record, len(rows)), len(h.names)
 	values := make([]any, len(rows)*width)
+	skipped := make([]bool, width)
+	for j, name := range h.names {
+		skipped[j] = only != nil && !slices.Contains(only, name)
+	}
 	for i, row := range rows {
 		r := Record{Line: row.line, Names: h.names, Values: values[i*width : (i+1)*width], Problem: row.problem}
 		if len(row.cells) > width && anyText(row.cells[width:]) {
 			r.Problem = fmt.Errorf("it has %d cells and the header %d: a cell that holds the delimiter needs quotes", len(row.cells), width)
 		}
 		for j, cell := range row.cells[:min(width, len(row.cells))] {
+			if skipped[j] {
+				continue
+			}
 			if !utf8.ValidString(cell) {
 				r.Problem = ErrEncoding
 			}

@@ -32,7 +32,7 @@ func (f File) scanWorkbook(visit func(Chunk) bool) error {
 	if err != nil {
 		return err
 	}
-	return onSheet(book, sheet, func(next grid) error { return h.scan(next, visit) })
+	return onSheet(book, sheet, func(next grid) error { return h.scan(next, f.Only, visit) })
 }
 
 func (f File) findSheet(book *excelize.File) (best string, top heading, err error) {

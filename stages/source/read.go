@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sourcegraph/conc/stream"
 
@@ -40,10 +39,6 @@ const hubDownloads = 8
 
 var errEnough = errors.New("no more rows are wanted")
 
-// heapFloor makes the collector wait for that much garbage, which saves a tenth of a large
-// reading: little of what it allocates stays. Its own pages are never written.
-var heapFloor = sync.OnceValue(func() []byte { return make([]byte, 32<<20) })
-
 func newStream() *stream.Stream { return stream.New().WithMaxGoroutines(runtime.GOMAXPROCS(0) + 1) }
 
 // Read implements [stage.Reader].
@@ -54,7 +49,7 @@ func (s *Stage) Read(ctx context.Context, yield func(Row, *dataset.Drop) bool) e
 		}
 	}
 	defer s.catalog.Close()
-	heapFloor()
+	defer steadyGarbage()()
 	if err := s.checkColumns(ctx); err != nil {
 		return err
 	}
