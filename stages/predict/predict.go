@@ -2,6 +2,7 @@
 package predict
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -24,12 +25,20 @@ var Kind = stage.BatcherKind(stage.Spec{
 // Stage is one predict block.
 type Stage struct {
 	Input stage.Input `pf:"input,required" doc:"The questions."`
+	Named
 	policy.Policy
 	policy.Sampling
 	BatchSize int `pf:"batch_size,nokey" min:"1" max:"4096" doc:"The most responses drawn at once; fewer if memory is short."`
 
 	trainedOn *overlap.Index
 }
+
+// Named is the name that a model goes by in an eval.
+type Named struct {
+	Name string `pf:"name,nokey" doc:"What the model column says. By default the for_each key, or the block's label."`
+}
+
+func (n Named) nameIn(env stage.Env) string { return cmp.Or(n.Name, env.Name) }
 
 // Out is the columns that predict adds.
 type Out struct {
@@ -49,7 +58,7 @@ func (s *Stage) Prepare(ctx context.Context, env stage.Env) (stage.Facts, error)
 	if err != nil {
 		return nil, err
 	}
-	facts["name"] = env.Name
+	facts["name"] = s.nameIn(env)
 	return facts, nil
 }
 
@@ -71,7 +80,7 @@ func (s *Stage) Batch(ctx context.Context, items []reasoning.Item, advance func(
 	requests := make([]sampler.Request, len(items))
 	for i, item := range items {
 		prompt, err := s.Prompt(item)
-		results[i].Row = Out{Model: s.Env.Name, Prompt: prompt.Text, Finish: "length", Seen: s.trainedOn.Find(item)}
+		results[i].Row = Out{Model: s.nameIn(s.Env), Prompt: prompt.Text, Finish: "length", Seen: s.trainedOn.Find(item)}
 		switch _, unfit := errors.AsType[*stage.Dropped](err); {
 		case unfit:
 			s.Env.Logf("%s is unanswered: %v", item.ID, err)

@@ -22,6 +22,7 @@ var ServedKind = stage.MapperKind(stage.Spec{Name: Kind.Name, Doc: Kind.Doc, Ver
 // Served is such a block. One for_each may mix it with local models, so it lets
 // their settings pass.
 type Served struct {
+	Named
 	Input       stage.Input `pf:"input,required"`
 	Model       *llm.Block  `pf:"model,required"`
 	Template    string      `pf:"prompt"`
@@ -53,7 +54,7 @@ func (s *Served) Prepare(_ context.Context, env stage.Env) (_ stage.Facts, err e
 	}
 	template := cmp.Or(s.Template, reasoning.DefaultPrompt)
 	s.prompt, err = reasoning.ParsePrompt(template)
-	return stage.Facts{"name": env.Name, "prompt": dataset.Hash(template).String()}, err
+	return stage.Facts{"name": s.nameIn(env), "prompt": dataset.Hash(template).String()}, err
 }
 
 // Concurrency implements [stage.Mapper].
@@ -66,7 +67,7 @@ func (s *Served) Row(ctx context.Context, item reasoning.Item) (Out, error) {
 	if err != nil {
 		return Out{}, err
 	}
-	out := Out{Model: s.env.Name, Prompt: prompt.Input, Finish: "stop"}
+	out := Out{Model: s.nameIn(s.env), Prompt: prompt.Input, Finish: "stop"}
 	text, cutOff, err := llm.Say(ctx, s.Model, prompt)
 	if dropped, ok := errors.AsType[*stage.Dropped](err); ok {
 		s.failure.Do(func() { s.env.Logf("%s is the first row left unanswered: %s", item.ID, dropped.Reason) })
