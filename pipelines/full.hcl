@@ -37,10 +37,11 @@ sft "cold_start" {
   learning_rate = 3e-4
 }
 
+# depth is not in the paper. Without it, a trace earns as much for one hop as for a chain.
 grpo "policy" {
   model         = sft.cold_start
   input         = prune.train
-  rewards       = { step = 0.5, branch = 0.5, accuracy = 1 }
+  rewards       = { step = 0.5, branch = 0.5, accuracy = 1, depth = 0.25 }
   lora          = { rank = 64, alpha = 128, dropout = 0.05 }
   max_steps     = 16
   learning_rate = 5e-5

@@ -4,7 +4,6 @@
 variable "medmcqa" { default = "hf://datasets/openlifescienceai/medmcqa/data/validation-*.parquet" }
 variable "policy" { default = "HuggingFaceTB/SmolLM2-135M-Instruct" }
 variable "grpo_steps" { default = 64 }
-variable "answers" { default = 4 }
 variable "max_tokens" { default = 384 }
 
 # Tune on "dev", and score on "test" once.
@@ -60,15 +59,9 @@ grpo "policy" {
   max_tokens    = var.max_tokens
 }
 
-# Guesses make single answers noisy, so each model answers each question several times.
 predict "answers" {
-  for_each = merge([for seed in range(var.answers) : {
-    for name, model in { base = var.policy, sft = sft.cold_start, grpo = grpo.policy } :
-    "${name}-${seed}" => { name = name, model = model, seed = seed }
-  }]...)
-  name       = each.value.name
-  model      = each.value.model
-  seed       = each.value.seed
+  for_each   = { base = var.policy, sft = sft.cold_start, grpo = grpo.policy }
+  model      = each.value
   input      = prune.held
   max_tokens = var.max_tokens
 }
