@@ -65,7 +65,7 @@ func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, only []string
 		bytes += f.MetaData().RowGroup(i).TotalByteSize()
 	}
 	rows := min(max(batchBytes*f.NumRows()/max(bytes, 1), 1), maxBatchRows)
-	r, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: rows}, memory.DefaultAllocator)
+	r, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: rows, PreAllocBinaryData: true}, memory.DefaultAllocator)
 	if err != nil {
 		return nil, err
 	}

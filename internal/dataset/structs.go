@@ -3,11 +3,9 @@ package dataset
 import (
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 // Decode reads a batch into structs. A field is the column that its json tag
@@ -136,91 +134,6 @@ func structReader(t reflect.Type, column *array.Struct) readFunc {
 	return func(dst reflect.Value, i int) {
 		for j, read := range reads {
 			read(allocate(dst, fields[j].index), i)
-		}
-	}
-}
-
-// Encode is the inverse of [Decode]. A nil pointer is a null, and a nil slice an
-// empty list.
-func Encode[T any](rows []T) Batch { return EncodeAs(SchemaOf[T](), rows) }
-
-// EncodeAs encodes only some of T's columns, which are in T's order.
-func EncodeAs[T any](columns Schema, rows []T) Batch {
-	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(columns, nil))
-	b.Reserve(len(rows))
-	fields := slices.DeleteFunc(slices.Clone(membersOf(reflect.TypeFor[T]())), func(m member) bool { return columns.Index(m.name) < 0 })
-	write := membersWriter(fields, b.Field)
-	all := reflect.ValueOf(rows)
-	for j, m := range fields { // a builder left to grow would copy its text twice over
-		if text, ok := b.Field(j).(*array.StringBuilder); ok && !m.optional {
-			size := 0
-			for i := range rows {
-				size += all.Index(i).FieldByIndex(m.index).Len()
-			}
-			text.ReserveData(size)
-		}
-	}
-	for i := range rows {
-		write(all.Index(i))
-	}
-	return b.NewRecordBatch()
-}
-
-type writeFunc func(src reflect.Value)
-
-func membersWriter(fields []member, builder func(int) array.Builder) writeFunc {
-	writes := make([]writeFunc, len(fields))
-	for j, m := range fields {
-		writes[j] = writer(m.typ, builder(j))
-	}
-	return func(src reflect.Value) {
-		for j, write := range writes {
-			if v, err := src.FieldByIndexErr(fields[j].index); err == nil {
-				write(v)
-			} else { // behind a nil embedded pointer
-				builder(j).AppendNull()
-			}
-		}
-	}
-}
-
-func writer(t reflect.Type, builder array.Builder) writeFunc {
-	if t.Kind() == reflect.Pointer {
-		write := writer(t.Elem(), builder)
-		return func(src reflect.Value) {
-			if src.IsNil() {
-				builder.AppendNull()
-			} else {
-				write(src.Elem())
-			}
-		}
-	}
-	switch b := builder.(type) {
-	case *array.StringBuilder:
-		if t == rawJSON {
-			return func(src reflect.Value) { b.BinaryBuilder.Append(src.Bytes()) }
-		}
-		return func(src reflect.Value) { b.Append(src.String()) }
-	case *array.BooleanBuilder:
-		return func(src reflect.Value) { b.Append(src.Bool()) }
-	case *array.Int64Builder:
-		return func(src reflect.Value) { b.Append(src.Int()) }
-	case *array.Float64Builder:
-		return func(src reflect.Value) { b.Append(src.Float()) }
-	case *array.ListBuilder:
-		write := writer(t.Elem(), b.ValueBuilder())
-		return func(src reflect.Value) {
-			b.Append(true)
-			for j := range src.Len() {
-				write(src.Index(j))
-			}
-		}
-	default:
-		s := builder.(*array.StructBuilder)
-		write := membersWriter(membersOf(t), s.FieldBuilder)
-		return func(src reflect.Value) {
-			s.Append(true)
-			write(src)
 		}
 	}
 }

@@ -29,6 +29,9 @@ func Row(b Batch, i int) Object {
 // Cells returns a function that gives the values of a batch's j-th column.
 func Cells(b Batch, j int) func(i int) any {
 	field, column := b.Schema().Field(j), b.Column(j)
+	if text, ok := column.(*array.String); ok && text.NullN() == 0 && field.Metadata.FindKey(jsonMarkKey) < 0 {
+		return func(i int) any { return text.Value(i) }
+	}
 	return func(i int) any { return cell(&field, column, i) }
 }
 
