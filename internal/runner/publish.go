@@ -13,8 +13,8 @@ import (
 	"pathfinder/internal/dataset"
 )
 
-// minLinkBytes is the size from which a file in out/ is a hard link to the store's.
-// Smaller ones are copies, so that editing a model's config does not damage it.
+// minLinkBytes is the size from which a file in out/ is a hard link to the store's, as
+// every shard is. Smaller ones are copies, so that editing a model's config does not damage it.
 const minLinkBytes = 1 << 20
 
 // dir is the folder that shows the job's result.
@@ -162,8 +162,20 @@ func (j *job) listDrops() (hash string, err error) {
 }
 
 func (v *view) build(dir string, manifest []byte) error {
-	for name, source := range v.sources {
-		if err := linkOrCopy(source, filepath.Join(dir, name)); err != nil {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	for _, f := range v.Shards {
+		if err := linkOrCopy(v.sources[f.Name], filepath.Join(dir, f.Name)); err != nil {
+			return err
+		}
+	}
+	for _, f := range v.Files {
+		from, to, place := v.sources[f.Name], filepath.Join(dir, f.Name), copyFile
+		if info, err := os.Stat(from); err == nil && info.Size() >= minLinkBytes {
+			place = linkOrCopy
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), place(from, to)); err != nil {
 			return err
 		}
 	}
@@ -171,18 +183,19 @@ func (v *view) build(dir string, manifest []byte) error {
 }
 
 func linkOrCopy(from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
+	if os.Link(from, to) == nil {
+		return nil
 	}
+	return copyFile(from, to)
+}
+
+func copyFile(from, to string) error {
 	src, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer src.Close()
-	if info, err := src.Stat(); err == nil && info.Size() >= minLinkBytes && os.Link(from, to) == nil {
-		return nil
-	}
-	dst, err := os.Create(to)
+	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) // never through a link into the store
 	if err != nil {
 		return err
 	}
