@@ -33,7 +33,8 @@ func (f File) scanJSON(mayBeDocument bool, visit func(Chunk) bool) error {
 	if shape == columnObject {
 		return scanColumns(newWindow(in, maxDocumentBytes), visit)
 	}
-	w, rows := newWindow(in, maxRowBytes), &gatherer[jsonRow]{parse: parseRows, visit: visit}
+	w := newWindow(in, maxRowBytes)
+	rows := &gatherer[jsonRow]{parse: func(cut []jsonRow) []Record { return parseRows(cut, f.Only) }, visit: visit}
 	row := func(key *dataset.Member) error {
 		text, line, err := w.value()
 		if err == nil && !rows.add(jsonRow{text, line, key}, len(text)) {
@@ -99,14 +100,17 @@ func eachOfGroup(w *window, name string, row func(key *dataset.Member) error) er
 	})
 }
 
-func parseRows(rows []jsonRow) []Record {
+func parseRows(rows []jsonRow, only []string) []Record {
 	records := make([]Record, len(rows))
 	var names, shared []string
 	for i, row := range rows {
 		r := &records[i]
 		r.Line, r.Values, names = row.line, make([]any, 0, len(shared)), names[:0]
 		add := func(name string, value any) { names, r.Values = append(names, name), append(r.Values, value) }
-		if r.Problem = parseRow(row.text, add); r.Problem != nil {
+		if len(only) != 1 || !parseLeading(row.text, only[0], add) {
+			r.Problem = parseRow(row.text, add)
+		}
+		if r.Problem != nil {
 			r.Values = nil
 			continue
 		}
@@ -119,6 +123,19 @@ func parseRows(rows []jsonRow) []Record {
 		r.Names = shared
 	}
 	return records
+}
+
+// parseLeading reads only a row's first member, if that has the name, as an id mostly does.
+func parseLeading(text, name string, member func(name string, value any)) bool {
+	p := parser{text: text}
+	if !p.skip('{') || p.quoted() != name || !p.skip(':') {
+		return false
+	}
+	value := p.value(1)
+	if p.err == nil {
+		member(name, value)
+	}
+	return p.err == nil
 }
 
 func parseRow(text string, member func(name string, value any)) error {

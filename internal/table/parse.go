@@ -57,14 +57,17 @@ func (p *parser) peek() byte {
 	return 0
 }
 
-// more steps to the next item of a list or object, or past its end.
-func (p *parser) more(end byte) bool {
-	c := p.peek()
-	if c == end {
+// skip takes the next byte if it is c.
+func (p *parser) skip(c byte) bool {
+	found := p.peek() == c
+	if found {
 		p.at++
 	}
-	return c != end && p.err == nil
+	return found
 }
+
+// more steps to the next item of a list or object, or past its end.
+func (p *parser) more(end byte) bool { return !p.skip(end) && p.err == nil }
 
 func (p *parser) endItem(end byte) {
 	if c := p.peek(); c == ',' {
@@ -78,11 +81,10 @@ func (p *parser) endItem(end byte) {
 func (p *parser) members(depth int, member func(name string, value any)) {
 	for p.at++; p.more('}'); p.endItem('}') {
 		name := p.quoted()
-		if p.peek() != ':' {
+		if !p.skip(':') {
 			p.fail("a colon")
 			return
 		}
-		p.at++
 		member(name, p.value(depth+1))
 	}
 }
