@@ -14,13 +14,13 @@ type Cutter struct {
 
 // Weighed is a row that has been hashed already.
 type Weighed interface {
-	Weight() (content Digest, bytes int)
+	Weight() (content Fingerprint, bytes int)
 }
 
 // EndsShard takes the next row and reports whether its shard ends with it.
 func (c *Cutter) EndsShard(row any) bool {
 	var (
-		content Digest
+		content Fingerprint
 		size    int
 	)
 	if w, ok := row.(Weighed); ok {
@@ -28,7 +28,7 @@ func (c *Cutter) EndsShard(row any) bool {
 	} else {
 		content, size = c.hasher.Sum(row)
 	}
-	if c.bytes += size; c.bytes < maxShardBytes && content.Uint64()%meanShardRows != 0 {
+	if c.bytes += size; c.bytes < maxShardBytes && content.Lo%meanShardRows != 0 {
 		return false
 	}
 	c.bytes = 0

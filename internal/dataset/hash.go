@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+
+	"github.com/zeebo/xxh3"
 )
 
 // Digest is a SHA-256 hash.
@@ -22,13 +24,24 @@ func Hash(row any) Digest {
 	return sha256.Sum256(appendValue(make([]byte, 0, 2048), reflect.ValueOf(row)))
 }
 
-// Hasher hashes many rows with one buffer.
+// Fingerprint tells rows apart, at a fraction of the cost of a [Hash]. It is no
+// defence against rows that are made to collide, so nothing is stored under it.
+type Fingerprint = xxh3.Uint128
+
+// Hasher fingerprints many rows with one buffer.
 type Hasher struct{ scratch []byte }
 
-// Sum returns the [Hash] of what row points to, and about how many bytes that takes.
-func (h *Hasher) Sum(row any) (Digest, int) {
-	h.scratch = appendValue(h.scratch[:0], reflect.Indirect(reflect.ValueOf(row)))
-	return sha256.Sum256(h.scratch), len(h.scratch)
+// Sum returns the fingerprint of what the parts of a row point to, and about how
+// many bytes they take. It passes over a nil pointer.
+func (h *Hasher) Sum(parts ...any) (Fingerprint, int) {
+	b := h.scratch[:0]
+	for _, part := range parts {
+		if v := reflect.Indirect(reflect.ValueOf(part)); v.IsValid() {
+			b = appendValue(b, v)
+		}
+	}
+	h.scratch = b
+	return xxh3.Hash128(b), len(b)
 }
 
 // appendValue writes every length before its content, so that unlike values of
@@ -36,7 +49,8 @@ func (h *Hasher) Sum(row any) (Digest, int) {
 func appendValue(b []byte, v reflect.Value) []byte {
 	switch v.Kind() {
 	case reflect.String:
-		return append(binary.AppendUvarint(b, uint64(v.Len())), v.String()...)
+		text := v.String()
+		return append(binary.AppendUvarint(b, uint64(len(text))), text...)
 	case reflect.Bool:
 		if v.Bool() {
 			return append(b, 1)

@@ -85,10 +85,11 @@ func (j *job) env() stage.Env {
 	}
 	return stage.Env{
 		Address: j.Address(), Name: name, Declared: j.Declared,
-		Store:   j.store.Dir,
-		Hash:    j.store.Hash,
-		Environ: j.environ(),
-		Logf:    func(format string, args ...any) { j.display.Printf(j.Address(), format, args...) },
+		Store:       j.store.Dir,
+		Hash:        j.store.Hash,
+		Fingerprint: j.store.Fingerprint,
+		Environ:     j.environ(),
+		Logf:        func(format string, args ...any) { j.display.Printf(j.Address(), format, args...) },
 	}
 }
 

@@ -63,6 +63,9 @@ type Env struct {
 	// whose size, time and inode are unchanged.
 	Hash func(path string) (string, error)
 
+	// Fingerprint is quicker than Hash on a large file, and then gives no SHA-256.
+	Fingerprint func(path string) (string, error)
+
 	// Environ is the environment for a program that the stage starts. It holds no
 	// service's key.
 	Environ []string

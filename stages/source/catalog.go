@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,7 @@ type catalog struct {
 	facts     stage.Facts
 	kept      []string // the columns of later stages that the first file has
 	label     string
+	sha256    files.Hash
 }
 
 // Prepare puts the files' content in the key, and their names, which rows and
@@ -79,17 +81,14 @@ func (s *Stage) label(first dataFile) string {
 }
 
 func (s *Stage) find(ctx context.Context) (c *catalog, err error) {
-	finder := files.Finder{Hash: s.env.Hash, Progress: s.downloadLog()}
-	if finder.Hash == nil {
-		finder.Hash = func(string) (string, error) { return "", nil }
-	}
+	c = &catalog{sha256: orUnhashed(s.env.Hash)}
+	finder := files.Finder{Hash: orUnhashed(s.env.Fingerprint), Progress: s.downloadLog()}
 	path := string(s.Path)
 	if share.IsURL(path) {
 		if path, err = share.Fetch(ctx, path, s.env.Store); err != nil {
 			return nil, err
 		}
 	}
-	c = &catalog{}
 	if c.Location, err = finder.Find(ctx, path, s.Revision); err != nil {
 		return nil, err
 	}
@@ -109,6 +108,14 @@ func (s *Stage) find(ctx context.Context) (c *catalog, err error) {
 		c.imageRoot = &root
 	}
 	return c, nil
+}
+
+// orUnhashed is for outside a run, where no key is made.
+func orUnhashed(hash files.Hash) files.Hash {
+	if hash == nil {
+		return func(string) (string, error) { return "", nil }
+	}
+	return hash
 }
 
 // revisionFor keeps images at the commit of their rows.
@@ -151,7 +158,7 @@ func (c *catalog) identify() (stage.Facts, error) {
 	}
 	if c.manifest != nil {
 		for _, f := range c.manifest.AllFiles() {
-			if hash, err := c.Identify(f.Name); err != nil {
+			if hash, err := c.sha256(filepath.Join(c.Folder(), f.Name)); err != nil {
 				return nil, err
 			} else if hash != "" && hash != f.Hash {
 				return nil, fmt.Errorf("%s is damaged: its content does not match its hash in %s", f.Name, dataset.ManifestFile)

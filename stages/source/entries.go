@@ -36,6 +36,7 @@ func (s *Stage) entries(f dataFile, records []table.Record) []entry {
 		}
 		e.Images = s.references(f, row.Pictures)
 		e.identify(&hasher)
+		e.slot = slotOf(&e.Row)
 		e.Source, e.License = cmp.Or(s.Name, e.Source, source), cmp.Or(s.License, row.License, f.License)
 		if rec.Problem == nil {
 			var selectErr error
@@ -73,23 +74,18 @@ func (s *Stage) references(f dataFile, pictures []layout.Image) (names []string)
 	return names
 }
 
-// identify hashes a row. An id that we make comes from that hash, so it stays as
+// identify hashes a row. An id that we make comes from its content, so it stays as
 // the file is reordered.
 func (r *Row) identify(h *dataset.Hasher) {
-	r.digest, r.bytes = h.Sum(&r.Item)
-	named := r.digest
-	if r.Added != nil {
-		added, bytes := h.Sum(r.Added)
-		r.digest, r.bytes = dataset.Hash([]dataset.Digest{r.digest, added}), r.bytes+bytes
-		if r.Model != "" && r.ID == "" { // two models' answers to one question have one id
-			item := r.Item
-			item.Meta = nil
-			named, _ = h.Sum(&item)
-		}
+	if r.content, r.bytes = h.Sum(&r.Item, r.Added); r.ID != "" {
+		return
 	}
-	if r.ID == "" {
-		r.ID = hex.EncodeToString(named[:8])
+	item := r.Item
+	if r.Added != nil && r.Model != "" { // two models' answers to one question have one id
+		item.Meta = nil
 	}
+	named := dataset.Hash(item)
+	r.ID = hex.EncodeToString(named[:8])
 }
 
 // detach copies a row's text out of its chunk, of which it may be the only row kept.

@@ -53,7 +53,7 @@ func hashFile(path string) (string, error) {
 // run reads as a run does, and gives the widths of each row's stored images.
 func run(t *testing.T, s *source.Stage) (widths string, drops []string, facts stage.Facts, err error) {
 	store := t.TempDir()
-	if facts, err = s.Prepare(t.Context(), stage.Env{Store: store, Hash: hashFile}); err != nil {
+	if facts, err = s.Prepare(t.Context(), stage.Env{Store: store, Hash: hashFile, Fingerprint: hashFile}); err != nil {
 		return "", nil, nil, err
 	}
 	rows, drops, err := collect(t, s)

@@ -23,7 +23,7 @@ func (s *Stage) findOwners(ctx context.Context, f dataFile) owners {
 			if e.fatal != nil || e.drop != nil || e.passed != none {
 				continue
 			}
-			claimed := slotOf(&e.Row)
+			claimed := e.slot
 			if holder, _ := seen.claim(claimed); holder.content != claimed.content {
 				holder.content = min(holder.content, claimed.content)
 				found[claimed.id] = holder.content
@@ -50,6 +50,7 @@ func repeatsAnID(ctx context.Context, f dataFile) (repeats bool) {
 		}
 		return ids
 	}, func(ids []idHash) {
+		seen.warm(len(ids), func(i int) idHash { return ids[i] })
 		for _, id := range ids {
 			if _, fresh := seen.claim(slot{id: id}); !fresh {
 				repeats = true

@@ -25,6 +25,7 @@ import (
 type entry struct {
 	Row
 	line     int
+	slot     slot // that it would claim
 	pictures []layout.Image
 	drop     *dataset.Drop
 	passed   reason // why the selection passes it over, if it does
@@ -116,7 +117,7 @@ func (s *Stage) readFile(ctx context.Context, f dataFile, seen *register, cutoff
 	var passed [reasons]int
 	shared := s.findOwners(ctx, f)
 	admit := func(entries []entry) {
-		kept := entries[:0]
+		seen.warm(len(entries), func(i int) idHash { return entries[i].slot.id })
 		for i := range entries {
 			e := &entries[i]
 			if e.fatal != nil {
@@ -126,11 +127,9 @@ func (s *Stage) readFile(ctx context.Context, f dataFile, seen *register, cutoff
 			if e.drop == nil && e.passed == none {
 				s.admit(e, seen, shared, cutoff)
 			}
-			if passed[e.passed]++; e.passed == none {
-				kept = append(kept, *e)
-			}
+			passed[e.passed]++
 		}
-		visit(f, kept)
+		visit(f, slices.DeleteFunc(entries, func(e entry) bool { return e.passed != none }))
 	}
 	err := mapChunks(ctx, f.File, func(records []table.Record) []entry { return s.entries(f, records) }, admit)
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
@@ -163,7 +162,7 @@ func mapChunks[T any](ctx context.Context, f table.File, work func([]table.Recor
 
 func (s *Stage) admit(e *entry, seen *register, shared owners, cutoff uint64) {
 	switch {
-	case !seen.admit(&e.Row, shared):
+	case !seen.admit(&e.Row, e.slot, shared):
 		e.drop = &dataset.Drop{ID: strings.Clone(e.ID), Filtered: true, Reason: "an exact duplicate of an earlier row"}
 	case s.Sample > 0 && s.rank(e.ID) > cutoff:
 		e.passed = notSampled

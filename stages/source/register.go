@@ -1,8 +1,7 @@
 package source
 
 import (
-	"encoding/binary"
-	"encoding/hex"
+	"fmt"
 	"hash/maphash"
 )
 
@@ -10,7 +9,8 @@ import (
 // reading remembers of a row, so it is a table of its own making: Go's map would
 // take twice the memory.
 type register struct {
-	parts [1 << 8]registerPart // so that growing copies little at once
+	parts  [1 << 8]registerPart // so that growing copies little at once
+	warmed uint32               // keeps the compiler from dropping the reads of warm
 }
 
 type registerPart struct {
@@ -43,19 +43,18 @@ func slotOf(row *Row) slot {
 	if row.Added != nil {
 		model = row.Model
 	}
-	return slot{hashID(row.ID, model), binary.BigEndian.Uint32(row.digest[len(row.digest)-4:])}
+	return slot{hashID(row.ID, model), uint32(row.content.Hi)}
 }
 
 // admit settles a row's id, and reports false if the same row came before.
-func (r *register) admit(row *Row, shared owners) bool {
-	for {
-		claimed := slotOf(row)
+func (r *register) admit(row *Row, claimed slot, shared owners) bool {
+	for ; ; claimed = slotOf(row) {
 		if owner, isShared := shared[claimed.id]; !isShared || owner == claimed.content || r.holds(claimed) {
 			if holder, fresh := r.claim(claimed); *holder == claimed {
 				return fresh
 			}
 		}
-		row.ID += "~" + hex.EncodeToString(row.digest[:6])
+		row.ID += fmt.Sprintf("~%012x", row.content.Lo>>16)
 	}
 }
 
@@ -70,9 +69,9 @@ func (r *register) holds(s slot) bool {
 // claim returns the slot that holds an id, which is s if none did. It is valid until the next claim.
 func (r *register) claim(s slot) (holder *slot, fresh bool) {
 	p := r.part(s.id)
-	if 8*p.used >= 7*len(p.slots) {
+	if 4*p.used >= 3*len(p.slots) {
 		old := p.slots
-		p.slots = make([]slot, len(old)+len(old)/4+16)
+		p.slots = make([]slot, len(old)+len(old)/2+16)
 		for _, s := range old {
 			if s.id[0] != 0 {
 				*p.find(s.id) = s
@@ -86,8 +85,21 @@ func (r *register) claim(s slot) (holder *slot, fresh bool) {
 	return at, fresh
 }
 
+// warm fetches the slots of n ids that are about to be claimed. Its reads overlap,
+// while each claim would wait for memory on its own.
+func (r *register) warm(n int, id func(i int) idHash) {
+	for i := range n {
+		id := id(i)
+		if p := r.part(id); p.used > 0 {
+			r.warmed += p.slots[p.home(id)].content
+		}
+	}
+}
+
+func (p *registerPart) home(id idHash) int { return int(uint64(id[1]) * uint64(len(p.slots)) >> 32) }
+
 func (p *registerPart) find(id idHash) *slot {
-	for i := int(uint64(id[1]) * uint64(len(p.slots)) >> 32); ; i++ {
+	for i := p.home(id); ; i++ {
 		if i == len(p.slots) {
 			i = 0
 		}

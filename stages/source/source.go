@@ -19,7 +19,7 @@ import (
 var Kind = stage.ReaderKind(stage.Spec{
 	Name:    "source",
 	Doc:     "Reads questions and their images from files, the Hub or a pushed data set.",
-	Version: 4,
+	Version: 5,
 }, func() stage.Reader[Row] { return New("") })
 
 // Stage is a source's settings.
@@ -61,12 +61,12 @@ type Row struct {
 	License string `json:"license"`
 	*layout.Added
 
-	digest dataset.Digest // of its content as its file has it
-	bytes  int
+	content dataset.Fingerprint // as its file has it
+	bytes   int
 }
 
 // Weight implements [dataset.Weighed].
-func (r *Row) Weight() (dataset.Digest, int) { return r.digest, r.bytes }
+func (r *Row) Weight() (dataset.Fingerprint, int) { return r.content, r.bytes }
 
 // Check implements [stage.Checker].
 func (s *Stage) Check() error {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"maps"
@@ -15,12 +16,19 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"pathfinder/internal/dataset"
 )
 
 // settleTime covers the coarsest clock of a file system. A file that is younger
 // could change again and keep its time, so its hash is not remembered.
 const settleTime = 2 * time.Second
+
+const (
+	minQuickBytes = 4 << 20
+	quickPrefix   = "xxh128:"
+)
 
 // Hashes hashes files, and reads none again while it looks unchanged.
 type Hashes struct {
@@ -131,7 +139,18 @@ func (h *Hashes) Tree(dir string) ([]dataset.File, error) {
 	return files, err
 }
 
-func (h *Hashes) file(path string) (string, error) {
+// Fingerprint names a file's content for a key. For a large file it is not a SHA-256,
+// for which a whole run would have to wait.
+func (h *Hashes) Fingerprint(path string) (string, error) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() < minQuickBytes {
+		return h.Hash(path)
+	}
+	return h.sum(path, quickPrefix, func() hash.Hash { return xxh3.New128() })
+}
+
+func (h *Hashes) file(path string) (string, error) { return h.sum(path, "", sha256.New) }
+
+func (h *Hashes) sum(path, prefix string, fresh func() hash.Hash) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return "", err
@@ -142,7 +161,7 @@ func (h *Hashes) file(path string) (string, error) {
 	h.mu.Lock()
 	known, ok := h.known[path]
 	h.mu.Unlock()
-	if ok && known.Stamp == stampOf(info) {
+	if ok && known.Stamp == stampOf(info) && strings.HasPrefix(known.Hash, quickPrefix) == (prefix == quickPrefix) {
 		return known.Hash, nil
 	}
 
@@ -152,13 +171,13 @@ func (h *Hashes) file(path string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	sum := sha256.New()
+	sum := fresh()
 	if _, err := io.Copy(sum, f); err != nil {
 		return "", err
 	}
-	hash := hex.EncodeToString(sum.Sum(nil))
+	found := prefix + hex.EncodeToString(sum.Sum(nil))
 	if settled {
-		h.remember(path, info, hash)
+		h.remember(path, info, found)
 	}
-	return hash, nil
+	return found, nil
 }
