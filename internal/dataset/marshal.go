@@ -22,29 +22,40 @@ func init() {
 	compress.RegisterCodec(compress.Codecs.Snappy, quickSnappy{snappy.(compress.ErrorCodec)})
 }
 
-// idleBuffers has one for each core, since more writers would take memory and be no faster.
-var idleBuffers = sync.OnceValue(func() chan *bytes.Buffer {
-	idle := make(chan *bytes.Buffer, runtime.GOMAXPROCS(0))
-	for range cap(idle) {
-		idle <- new(bytes.Buffer)
-	}
-	return idle
-})
+// writers has a place for each core, since more would take memory and be no faster.
+var writers = sync.OnceValue(func() chan struct{} { return make(chan struct{}, runtime.GOMAXPROCS(0)) })
+
+var files = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Marshal returns a batch as a Parquet file. The same rows give the same bytes.
-func Marshal(b Batch) ([]byte, error) {
-	file := <-idleBuffers()
-	defer func() { idleBuffers() <- file }()
+func Marshal(b Batch) (data []byte, err error) {
+	err = WithMarshaled(b, func(file []byte) error {
+		data = bytes.Clone(file)
+		return nil
+	})
+	return data, err
+}
+
+// WithMarshaled lends what [Marshal] would return to a function, and so spares a copy.
+func WithMarshaled(b Batch, use func(file []byte) error) error {
+	file := files.Get().(*bytes.Buffer)
+	defer files.Put(file)
 	file.Reset()
+	if err := writeParquet(file, b); err != nil {
+		return err
+	}
+	return use(file.Bytes())
+}
+
+func writeParquet(file *bytes.Buffer, b Batch) error {
+	writers() <- struct{}{}
+	defer func() { <-writers() }()
 	// Rows are mostly prose, on which dictionaries and statistics only cost time.
 	properties := parquet.NewWriterProperties(
 		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false), parquet.WithStats(false))
 	w, err := pqarrow.NewFileWriter(b.Schema(), file, properties, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := errors.Join(w.Write(b), w.Close()); err != nil {
-		return nil, err
-	}
-	return bytes.Clone(file.Bytes()), nil
+	return errors.Join(w.Write(b), w.Close())
 }

@@ -54,10 +54,18 @@ func (r *run) intact(parts ...part) bool {
 }
 
 // put stores rows, which may be nil, and drops.
-func (r *run) put(rows dataset.Batch, drops []dataset.Drop) (p part, err error) {
+func (r *run) put(rows dataset.Batch, drops []dataset.Drop) (part, error) {
+	return r.putWith(r.store.Put, rows, drops)
+}
+
+func (r *run) putWith(putShard func([]byte) (string, error), rows dataset.Batch, drops []dataset.Drop) (p part, err error) {
 	if rows != nil && rows.NumRows() > 0 {
 		p.Rows = int(rows.NumRows())
-		if p.Shard, err = r.putEncoded(dataset.Marshal(rows)); err != nil {
+		err = dataset.WithMarshaled(rows, func(file []byte) (err error) {
+			p.Shard, err = putShard(file)
+			return err
+		})
+		if err != nil {
 			return p, err
 		}
 		if slices.ContainsFunc(r.stages, func(j *job) bool { return j.Inputs != nil }) {

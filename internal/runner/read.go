@@ -48,10 +48,11 @@ func (j *job) read(ctx context.Context) error {
 func (j *job) readShards(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	bulk := j.store.Bulk()
 	shards := stream.New().WithMaxGoroutines(runtime.GOMAXPROCS(0) + maxOpenShards) // some wait for the disk
 	err := j.Kind.Read(ctx, j.Value, j.Limit, func(encode func() dataset.Batch, drops []dataset.Drop) error {
 		shards.Go(func() stream.Callback {
-			p, err := j.put(encode(), drops)
+			p, err := j.putWith(bulk.Put, encode(), drops)
 			return func() {
 				if err != nil {
 					fail(err)
@@ -64,7 +65,7 @@ func (j *job) readShards(ctx context.Context) error {
 		return ctx.Err()
 	})
 	shards.Wait()
-	return cmp.Or(context.Cause(ctx), err)
+	return cmp.Or(context.Cause(ctx), err, bulk.Close())
 }
 
 func (j *job) putConsulted() (hash string, err error) {

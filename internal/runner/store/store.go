@@ -30,6 +30,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -49,8 +50,9 @@ type Store struct {
 
 	ownTmp     string // a task's
 	rehearsing bool
-	scratch    sync.Map // the hashes of a rehearsal's objects
-	wholeLists sync.Map // the hashes of the lists whose images have been found
+	scratch    sync.Map     // the hashes of a rehearsal's objects
+	wholeLists sync.Map     // the hashes of the lists whose images have been found
+	openBulks  atomic.Int32 // those that have objects which are not synced yet
 }
 
 // Open locks the store in dir, and makes it if there is none.
@@ -123,7 +125,7 @@ func (s *Store) Rehearse() error {
 
 // Close releases the store.
 func (s *Store) Close() error {
-	_ = s.save(s.write) // on a full disk, say; files are then only read once more
+	_ = s.saveHashes() // on a full disk, say; files are then only read once more
 	return errors.Join(os.RemoveAll(s.tmp()), s.lock.Unlock())
 }
 
@@ -145,6 +147,9 @@ func (s *Store) fanOut(folder, hash string) string {
 func (s *Store) Put(data []byte) (string, error) {
 	hash := hashOf(data)
 	if s.Has(hash) {
+		if s.openBulks.Load() > 0 { // it may be one of theirs
+			return hash, errors.Join(syncPath(s.Path(hash)), syncPath(filepath.Dir(s.Path(hash))))
+		}
 		return hash, nil
 	}
 	if s.rehearsing {

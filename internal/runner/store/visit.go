@@ -10,7 +10,7 @@ func Visit(dir, scratch string) *Store {
 }
 
 // ShareHashes saves tasks from reading again the files that this run has hashed.
-func (s *Store) ShareHashes() { _ = s.save(s.write) } // or they are only read once more
+func (s *Store) ShareHashes() { _ = s.saveHashes() } // or they are only read once more
 
 // HostClaims is the folder in which a run and the tasks on its machine share out its memory.
 func (s *Store) HostClaims() string { return filepath.Join(s.Dir, "tmp", "host") }
