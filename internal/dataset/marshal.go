@@ -22,6 +22,11 @@ func init() {
 	compress.RegisterCodec(compress.Codecs.Snappy, quickSnappy{snappy.(compress.ErrorCodec)})
 }
 
+const (
+	pageBytes    = 48 << 10
+	pageStepRows = 32 // how often a page's size is looked at
+)
+
 // writers has a place for each core, since more would take memory and be no faster.
 var writers = sync.OnceValue(func() chan struct{} { return make(chan struct{}, runtime.GOMAXPROCS(0)) })
 
@@ -51,8 +56,10 @@ func writeParquet(file *bytes.Buffer, b Batch) error {
 	writers() <- struct{}{}
 	defer func() { <-writers() }()
 	// Rows are mostly prose, on which dictionaries and statistics only cost time.
+	// Small pages stay in a core's cache, and each uses the buffers of the last.
 	properties := parquet.NewWriterProperties(
-		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false), parquet.WithStats(false))
+		parquet.WithCompression(compress.Codecs.Snappy), parquet.WithDictionaryDefault(false), parquet.WithStats(false),
+		parquet.WithDataPageSize(pageBytes), parquet.WithBatchSize(pageStepRows))
 	w, err := pqarrow.NewFileWriter(b.Schema(), file, properties, pqarrow.NewArrowWriterProperties(pqarrow.WithStoreSchema()))
 	if err != nil {
 		return err

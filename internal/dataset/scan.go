@@ -54,7 +54,7 @@ func unpanicked(do func() error) (err error) {
 
 func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, only []string) (pqarrow.RecordReader, error) {
 	// A page at a time: some writers put a whole file in one row group.
-	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties := parquet.NewReaderProperties(pageMemory{})
 	properties.BufferedStreamEnabled = true
 	f, err := file.NewParquetReader(from, file.WithReadProps(properties))
 	if err != nil {

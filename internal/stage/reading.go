@@ -3,6 +3,7 @@ package stage
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"pathfinder/internal/dataset"
 )
@@ -68,13 +69,17 @@ func readShards[Out any](ctx context.Context, reader Reader[Out], columns datase
 		drops   []dataset.Drop
 		taken   int
 		sinkErr error
+		spare   = sync.Pool{New: func() any { return new([]Out) }}
 	)
 	flush := func() {
 		if len(rows)+len(drops) > 0 && sinkErr == nil {
-			shard := slices.Clone(rows)
-			sinkErr = to(func() dataset.Batch { return dataset.EncodeAs(columns, shard) }, drops)
-			clear(rows)
-			rows, drops = rows[:0], nil
+			shard := rows
+			sinkErr = to(sync.OnceValue(func() dataset.Batch {
+				defer spare.Put(&shard)
+				defer clear(shard)
+				return dataset.EncodeAs(columns, shard)
+			}), drops)
+			rows, drops = (*spare.Get().(*[]Out))[:0], nil
 		}
 	}
 	err := reader.Read(ctx, func(row Out, drop *dataset.Drop) bool {
