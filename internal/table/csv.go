@@ -22,27 +22,28 @@ func (f File) scanCSV(visit func(Chunk) bool) error {
 	)
 	for _, candidate := range ",;\t|" {
 		again := io.MultiReader(bytes.NewReader(seen.Bytes()), io.TeeReader(in, &seen))
-		if h := f.findHeading(csvGrid(again, candidate)); h.better(best) {
+		if h := f.findHeading(csvGrid(again, candidate, 0, 0)); h.better(best) {
 			best, delimiter = h, candidate
 		}
 		if best.known && !best.numbered {
 			break
 		}
 	}
-	return best.scan(csvGrid(io.MultiReader(&seen, in), delimiter), f.Only, visit)
+	return best.scan(splitGrid(io.MultiReader(&seen, in), byte(delimiter)), f.Only, visit)
 }
 
-func csvGrid(from io.Reader, delimiter rune) grid {
+// csvGrid reads a file but for its first lines, the last row among which began on line.
+func csvGrid(from io.Reader, delimiter rune, skipped, line int) grid {
 	bounded := &rowBound{Reader: from}
 	r := csv.NewReader(bounded)
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
-	line := 0
 	return func() (gridRow, error) {
 		for {
 			bounded.taken = 0
 			cells, err := r.Read()
 			if err == nil {
-				if line, _ = r.FieldPos(0); anyText(cells) {
+				line, _ = r.FieldPos(0)
+				if line += skipped; anyText(cells) {
 					return gridRow{cells: cells, line: line}, nil
 				}
 				continue
@@ -53,9 +54,9 @@ func csvGrid(from io.Reader, delimiter rune) grid {
 			case malformed == nil:
 				return gridRow{}, fmt.Errorf("after line %d: %w", line, err)
 			case malformed.StartLine == malformed.Line:
-				return gridRow{line: malformed.Line, problem: fmt.Errorf("column %d: %w", malformed.Column, malformed.Err)}, nil
+				return gridRow{line: skipped + malformed.Line, problem: fmt.Errorf("column %d: %w", malformed.Column, malformed.Err)}, nil
 			default: // to go on would be to take parts of rows for rows
-				return gridRow{}, fmt.Errorf("the row that starts on line %d has a stray or missing quote, so its end cannot be found", malformed.StartLine)
+				return gridRow{}, fmt.Errorf("the row that starts on line %d has a stray or missing quote, so its end cannot be found", skipped+malformed.StartLine)
 			}
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 )
 
-// window cuts JSON text into lines or values without parsing them. What it
+// window cuts text into lines, rows or JSON values without parsing them. What it
 // returns shares its blocks, which are never written again.
 type window struct {
 	from  io.Reader
@@ -41,6 +41,14 @@ func (w *window) grow() bool {
 	}
 	w.rest = unsafe.String(&block[0], n)
 	return n > had
+}
+
+// Read hands what has not been taken to another reader.
+func (w *window) Read(p []byte) (int, error) {
+	if w.rest == "" && !w.grow() {
+		return 0, w.err
+	}
+	return copy(p, w.take(min(len(p), len(w.rest)))), nil
 }
 
 func (w *window) take(n int) string {
