@@ -4,6 +4,7 @@ import (
 	"iter"
 	"reflect"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -27,9 +28,8 @@ func EncodeAs[T any](columns Schema, rows []T) Batch {
 	return array.NewRecordBatch(arrow.NewSchema(columns, nil), arrays, int64(len(rows)))
 }
 
-// cells are the values of a column, in which the zero Value is a null. They can be
-// walked twice, so each buffer is made once and at its size, which Arrow's builders
-// cannot do.
+// cells are the values of a column, in which the zero Value is a null. Their number
+// is known, so each buffer is made once and at its size, which Arrow's builders cannot do.
 type cells struct {
 	count int
 	all   iter.Seq[reflect.Value]
@@ -97,9 +97,9 @@ func (c cells) encode(t reflect.Type, as arrow.DataType) arrow.ArrayData {
 		}
 	}
 	add := func(data []byte) { buffers = append(buffers, memory.NewBufferBytes(data)) }
-	addOffsets := func() (total int) {
+	addOffsets := func(length func(v reflect.Value) int) (total int) {
 		offsets := make([]int32, c.count+1)
-		walk(func(i int, v reflect.Value) { offsets[i+1] = int32(v.Len()) })
+		walk(func(i int, v reflect.Value) { offsets[i+1] = int32(length(v)) })
 		for i, length := range offsets {
 			total += int(length)
 			offsets[i] = int32(total)
@@ -109,9 +109,19 @@ func (c cells) encode(t reflect.Type, as arrow.DataType) arrow.ArrayData {
 	}
 	switch as := as.(type) {
 	case *arrow.StringType:
-		add(c.text(addOffsets()))
+		spare := spareTexts.Get().(*[]string)
+		texts := (*spare)[:0]
+		size := addOffsets(func(v reflect.Value) int {
+			text := textOfCell(v)
+			texts = append(texts, text)
+			return len(text)
+		})
+		add(joined(texts, size))
+		clear(texts)
+		*spare = texts
+		spareTexts.Put(spare)
 	case *arrow.ListType:
-		children = append(children, c.items(addOffsets()).encode(t.Elem(), as.Elem()))
+		children = append(children, c.items(addOffsets(reflect.Value.Len)).encode(t.Elem(), as.Elem()))
 	case *arrow.StructType:
 		walk(func(int, reflect.Value) {})
 		children = c.members(t, as.Fields())
@@ -131,19 +141,26 @@ func (c cells) encode(t reflect.Type, as arrow.DataType) arrow.ArrayData {
 	return array.NewData(as, c.count, buffers, children, nulls, 0)
 }
 
-// text joins strings, or raw JSON.
-func (c cells) text(size int) []byte {
+// joined copies texts into memory that, unlike make's, is not cleared first.
+func joined(texts []string, size int) []byte {
 	if size == 0 {
-		return []byte{}
+		return []byte{} // Arrow takes nil for nulls
 	}
-	var joined strings.Builder // which, unlike make, does not clear its memory first
-	joined.Grow(size)
-	for v := range c.all {
-		if v.Kind() == reflect.String {
-			joined.WriteString(v.String())
-		} else if v.IsValid() {
-			joined.Write(v.Bytes())
-		}
+	var all strings.Builder
+	all.Grow(size)
+	for _, text := range texts {
+		all.WriteString(text)
 	}
-	return unsafe.Slice(unsafe.StringData(joined.String()), size)
+	return unsafe.Slice(unsafe.StringData(all.String()), size)
 }
+
+// textOfCell lends a string, or raw JSON as one.
+func textOfCell(v reflect.Value) string {
+	if v.Kind() == reflect.String {
+		return v.String()
+	}
+	raw := v.Bytes()
+	return unsafe.String(unsafe.SliceData(raw), len(raw))
+}
+
+var spareTexts = sync.Pool{New: func() any { return new([]string) }}

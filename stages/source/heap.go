@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	garbageBytes = 48 << 20 // between collections
+	garbageBytes = 64 << 20 // between collections
 	minGCPercent = 25       // for when another stage holds much
 )
 
