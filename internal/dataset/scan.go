@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/sourcegraph/conc/panics"
 )
@@ -52,6 +53,19 @@ func unpanicked(do func() error) (err error) {
 	return err
 }
 
+// slim drops what a scan has no use for. A large file describes many thousands of
+// column chunks, and the collector would walk all that at each of its cycles.
+func slim(m *metadata.FileMetaData) {
+	for _, group := range m.RowGroups {
+		for _, c := range group.Columns {
+			c.OffsetIndexOffset, c.OffsetIndexLength, c.ColumnIndexOffset, c.ColumnIndexLength = nil, nil, nil, nil
+			if d := c.MetaData; d != nil {
+				d.Statistics, d.SizeStatistics, d.EncodingStats, d.KeyValueMetadata, d.PathInSchema = nil, nil, nil, nil, nil
+			}
+		}
+	}
+}
+
 func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, only []string) (pqarrow.RecordReader, error) {
 	// A page at a time: some writers put a whole file in one row group.
 	properties := parquet.NewReaderProperties(pageMemory{})
@@ -60,6 +74,7 @@ func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, only []string
 	if err != nil {
 		return nil, err
 	}
+	slim(f.MetaData())
 	var bytes int64
 	for i := range f.NumRowGroups() {
 		bytes += f.MetaData().RowGroup(i).TotalByteSize()
