@@ -33,12 +33,13 @@ unfold "train" { input = prune.train }
 
 # A small model and few rows take higher rates and smaller batches than the
 # paper's, which are the defaults.
+# The form of a trace comes in one epoch, and the answer only after five.
 sft "cold_start" {
   model         = var.policy
   input         = unfold.train
-  epochs        = 3
+  epochs        = 8
   batch_size    = 4
-  learning_rate = 2e-4
+  learning_rate = 4e-4
 }
 
 grpo "policy" {
