@@ -83,6 +83,7 @@ func preprocess(ctx context.Context, w work) (t timing, err error) {
 			for _, piece := range pieces {
 				values += len(piece.Patches)
 			}
+			processor.Release(pieces)
 			return values, err
 		})
 		if err != nil {

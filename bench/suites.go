@@ -27,7 +27,7 @@ var suites = map[string][]work{
 }
 
 func preprocessing(name, model, format string) work {
-	return work{Name: "preprocessing for " + name, Kind: "preprocess", Model: model, Format: format, Prompts: 16, Steps: 3, Target: target{SpeedUp: 1}}
+	return work{Name: "preprocessing for " + name, Kind: "preprocess", Model: model, Format: format, Prompts: 16, Steps: 15, Target: target{SpeedUp: 1}}
 }
 
 // imageGRPO is the CPU's GRPO, with an image for a quarter of each prompt.

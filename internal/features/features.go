@@ -143,7 +143,9 @@ func (e *Eyes) compute(names []string, found map[string][]byte) error {
 	if err != nil {
 		return err
 	}
-	rows, err := e.tower.Encode(slices.Concat(pieces...))
+	cut := slices.Concat(pieces...)
+	defer processor.Release(cut)
+	rows, err := e.tower.Encode(cut)
 	if err != nil {
 		return err
 	}

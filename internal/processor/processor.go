@@ -6,6 +6,7 @@ package processor
 import (
 	"fmt"
 	"image"
+	"sync"
 
 	"pathfinder/internal/encoder"
 	"pathfinder/internal/picture"
@@ -71,6 +72,24 @@ func (p *Processor) Cut(library picture.Library, name string) (cut []encoder.Ima
 	return cut, nil
 }
 
+// spare holds patches that are done with. An image's take megabytes, and to get those
+// from the system costs as much as to fill them.
+var spare sync.Pool
+
+// Release gives back what Cut returned.
+func Release(cut []encoder.Image) {
+	for _, piece := range cut {
+		spare.Put(&piece.Patches)
+	}
+}
+
+func spareValues(n int) []float32 {
+	if values, ok := spare.Get().(*[]float32); ok && cap(*values) >= n {
+		return (*values)[:n]
+	}
+	return make([]float32, n)
+}
+
 // patches goes cell by cell, and in row order inside a cell. A patch is ordered by
 // channel, frame, y and x, and every frame is the image.
 func (p *Processor) patches(img *image.NRGBA) encoder.Image {
@@ -79,7 +98,7 @@ func (p *Processor) patches(img *image.NRGBA) encoder.Image {
 		cell = 1
 	}
 	grid := encoder.Grid{Rows: img.Rect.Dy() / side, Cols: img.Rect.Dx() / side}
-	values, area := make([]float32, grid.Rows*grid.Cols*p.Tower.PatchLen()), side*side
+	values, area := spareValues(grid.Rows*grid.Cols*p.Tower.PatchLen()), side*side
 	channel := p.Tower.Frames * area
 	for n := range grid.Rows * grid.Cols {
 		outer, inner := n/(cell*cell), n%(cell*cell)
