@@ -198,11 +198,12 @@ func blindTestGivesNothingAway(l lab) {
 }
 
 func answersAreTallied(l lab) {
-	first, _ := l.review()
+	first, killFirst := l.review()
 	second, _ := l.review()
 	l.answerAll(first, "quality", "unfold.cases", func(_ gjson.Result, number int) string {
 		return fmt.Sprintf(`"factuality": %t, "consistency": true, "justification": %t`, number != 3, number != 3 && number != 4)
 	})
+	killFirst() // its answers are on the disk already
 	l.answerAll(second, "steps", "eval.final", func(task gjson.Result, number int) string { // against the judge's order
 		return fmt.Sprintf(`"steps": [%d%s]`, 100-number-number%2, strings.Repeat(", 0", int(task.Get("item.options.#").Int())-1))
 	})
