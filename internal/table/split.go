@@ -1,49 +1,58 @@
 package table
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-// splitGrid gives what [csvGrid] would, but its cells share the text's memory. From the
-// first row that is not well formed, or has no line end, it leaves the file to csvGrid.
-func splitGrid(from io.Reader, delimiter byte) grid {
-	var (
-		w     = newWindow(from, maxRowBytes)
-		last  int      // the line of the last row
-		spare []string // room for the cells of the rows to come
-		rest  grid
-	)
+var errStrayQuote = errors.New("a cell that opens with a quote must end with one, and double any inside it")
+
+// csvGrid is not encoding/csv, which copies each row, and takes the inch mark of
+// 5" needle only if it may also run a broken cell on into the next rows.
+func csvGrid(from io.Reader, delimiter byte) grid {
+	w := newWindow(io.MultiReader(from, strings.NewReader("\n")), maxRowBytes)
+	var spare []string // room for the cells of the rows to come
 	return func() (gridRow, error) {
-		for rest == nil {
-			cells, size := splitRow(w.rest, delimiter, spare)
-			if size == 0 && w.grow() {
-				continue
+		for {
+			row := gridRow{line: w.line}
+			cells, size, whole := splitRow(w.rest, delimiter, spare)
+			if size == 0 {
+				switch {
+				case w.grow():
+					continue
+				case !errors.Is(w.err, io.EOF):
+					return gridRow{}, w.failure()
+				case w.rest == "":
+					return gridRow{}, io.EOF
+				}
+				size = len(w.rest)
 			}
-			if size <= 0 {
-				rest = csvGrid(w, rune(delimiter), w.line-1, last)
-				break
+			if text := w.take(size); !whole {
+				if strings.Contains(strings.TrimSpace(text), "\n") { // to go on would be to take parts of rows for rows
+					return gridRow{}, fmt.Errorf("the row that starts on line %d has a stray or missing quote, so its end cannot be found", row.line)
+				}
+				row.problem = errStrayQuote
+				return row, nil
 			}
-			last = w.line
-			w.take(size)
 			if spare = cells[len(cells):]; cap(spare) < len(cells) {
 				spare = make([]string, 0, len(cells)+1024)
 			}
-			if anyText(cells) {
-				return gridRow{cells: cells, line: last}, nil
+			if row.cells = cells; anyText(cells) {
+				return row, nil
 			}
 		}
-		return rest()
 	}
 }
 
 // splitRow appends the cells of the row that text begins with. Its size is 0 if the
-// row goes on, and -1 if it has a stray quote.
-func splitRow(text string, delimiter byte, cells []string) (_ []string, size int) {
+// row goes on. With a stray quote it is not whole, and ends with the line of that quote.
+func splitRow(text string, delimiter byte, cells []string) (_ []string, size int, whole bool) {
 	line, size := lineAt(text, 0)
-	for hasQuote := strings.IndexByte(line, '"') >= 0; size > 0; line = line[1:] {
+	for ; size > 0; line = line[1:] {
 		if delimiter != '\t' && line != "" && (line[0] <= ' ' || line[0] >= utf8.RuneSelf) {
 			line = strings.TrimLeftFunc(line, unicode.IsSpace)
 		}
@@ -52,29 +61,27 @@ func splitRow(text string, delimiter byte, cells []string) (_ []string, size int
 			start := len(withoutLineEnd(text[:size])) - len(line)
 			var length int
 			if cell, length = unquote(text[start:]); length == 0 {
-				return nil, 0
+				return nil, 0, false
 			}
 			if length <= len(line) {
 				line = line[length:]
 			} else if line, size = lineAt(text, start+length); size == 0 {
-				return nil, 0
+				return nil, 0, false
 			}
 		} else {
 			end := strings.IndexByte(line, delimiter)
 			if end < 0 {
 				end = len(line)
 			}
-			if cell, line = line[:end], line[end:]; hasQuote && strings.IndexByte(cell, '"') >= 0 {
-				return nil, -1
-			}
+			cell, line = line[:end], line[end:]
 		}
 		if cells = append(cells, cell); line == "" {
-			return cells, size
+			return cells, size, true
 		} else if line[0] != delimiter {
-			return nil, -1
+			return nil, size, false
 		}
 	}
-	return nil, 0
+	return nil, 0, false
 }
 
 // lineAt returns the rest of a line, and where the next begins, which is 0 if none does.

@@ -43,14 +43,6 @@ func (w *window) grow() bool {
 	return n > had
 }
 
-// Read hands what has not been taken to another reader.
-func (w *window) Read(p []byte) (int, error) {
-	if w.rest == "" && !w.grow() {
-		return 0, w.err
-	}
-	return copy(p, w.take(min(len(p), len(w.rest)))), nil
-}
-
 func (w *window) take(n int) string {
 	taken := w.rest[:n]
 	w.rest, w.line = w.rest[n:], w.line+strings.Count(taken, "\n")

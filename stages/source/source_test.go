@@ -200,7 +200,7 @@ func TestABadRowIsRejectedAlone(t *testing.T) {
 		{"q.csv", "q,x,,A", "two options or more"},
 		{"q.csv", "q,,,A", "two options or more"},
 		{"q.csv", "q, really,x,y,A", "5 cells and the header 4"},
-		{"q.csv", `a 5" wound,x,y,A`, "q.csv:4: column 4"},
+		{"q.csv", `"a 5" wound",x,y,A`, "q.csv:4: a cell that opens with a quote"},
 		{"q.csv", "caf\xe9,x,y,A", "save the file as UTF-8"},
 		{"b.csv", "q,x,y,A,y", "answer is the text of option B"},
 	} {
