@@ -105,7 +105,8 @@ func TestVQARADRunsFromGraphsToScores(t *testing.T) {
 	}
 	report := output[stages](t, nil, "pf", "run", "testdata/vqa_rad.hcl", "--json", "--out", t.TempDir(), "--store", store,
 		"--var", "data="+data, "--var", "model="+modeltest.Read(t, "qwen2_5_vl").Dir)[0]
-	for _, want := range []string{"{prune.all 1789 0}", "{grpo.policy 1789 0}", "{predict.answers 360 0}", "{eval.final 360 0}"} {
+	// Five of the 1,789 answers are sentences in which the rules find no short one.
+	for _, want := range []string{"{source.all 1789 0}", "{prune.all 1784 0}", "{grpo.policy 1784 0}", "{predict.answers 360 0}", "{eval.final 360 0}"} {
 		if got := fmt.Sprint(report.Stages); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s in it", got, want)
 		}

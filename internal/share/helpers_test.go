@@ -153,7 +153,8 @@ func (f failing) change(do func() error) error {
 }
 
 func (f failing) put(ctx context.Context, name string, content io.Reader) error {
-	return f.change(func() error { return f.place.put(ctx, name, content) })
+	// A write that was let through must not be cancelled by a later one's failure.
+	return f.change(func() error { return f.place.put(context.WithoutCancel(ctx), name, content) })
 }
 
 func (f failing) copy(ctx context.Context, from, to string, size int64) error {
