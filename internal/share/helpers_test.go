@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -145,7 +146,12 @@ type failing struct {
 
 var errCut = errors.New("cut off")
 
+// changing keeps a failure from cancelling the changes that were let through before it.
+var changing sync.Mutex
+
 func (f failing) change(do func() error) error {
+	changing.Lock()
+	defer changing.Unlock()
 	if f.left.Add(-1) < 0 {
 		return errCut
 	}
@@ -153,8 +159,7 @@ func (f failing) change(do func() error) error {
 }
 
 func (f failing) put(ctx context.Context, name string, content io.Reader) error {
-	// A write that was let through must not be cancelled by a later one's failure.
-	return f.change(func() error { return f.place.put(context.WithoutCancel(ctx), name, content) })
+	return f.change(func() error { return f.place.put(ctx, name, content) })
 }
 
 func (f failing) copy(ctx context.Context, from, to string, size int64) error {
