@@ -33,6 +33,7 @@ type fakeQueue struct {
 	accepted  []string
 	late      int // how often each output is not yet visible
 	refuse    func(Array) error
+	afterLook func() // with mu held
 }
 
 func newFakeQueue(t *testing.T, run func(int, func(func(*Task) error)) Phase) *fakeQueue {
@@ -67,6 +68,9 @@ func (q *fakeQueue) Submit(_ context.Context, a Array) (string, error) {
 func (q *fakeQueue) States(_ context.Context, name string, _ time.Time) (map[int]State, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.afterLook != nil {
+		defer q.afterLook()
+	}
 	return q.states[name], nil
 }
 
@@ -220,6 +224,21 @@ func TestTheNextRunAdoptsWhatItWantsAndCancelsTheRest(t *testing.T) {
 	})
 	if q.expect(q.do(t.Context(), "a"), 0, "a", "<nil>"); !slices.Equal(q.cancelled, []string{stale.name()}) {
 		t.Errorf("it cancelled %v", q.cancelled)
+	}
+}
+
+func TestAJobThatCtrlCIsStillEndingIsSubmittedAgain(t *testing.T) {
+	for byARun, want := range map[bool]struct {
+		tries           int
+		accepted, words string
+	}{true: {1, "a", "<nil>"}, false: {0, "", "somebody cancelled"}} {
+		q := newFakeQueue(t, func(_ int, serve func(func(*Task) error)) Phase { serve(finishAll); return Exited })
+		ending := q.leave("a")
+		if byARun {
+			_, _ = ending.cancel(q)
+		}
+		q.afterLook = func() { q.states[ending.name()] = map[int]State{0: {Phase: Cancelled}} }
+		q.expect(q.do(t.Context(), "a"), want.tries, want.accepted, want.words)
 	}
 }
 

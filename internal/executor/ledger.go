@@ -50,9 +50,10 @@ func (l *ledger) adopt(ctx context.Context, f *folder, queue Queue) error {
 	if queue != nil {
 		l.Logf("adopting the job %s of an earlier run", f.name())
 	}
+	byARun := f.has(cancelledFile) // the folder is gone once it has been watched
 	tasks, err := l.watch(ctx, f, queue)
 	for _, t := range tasks {
-		if t.state.Phase == Cancelled && t.seenLive && !f.has(cancelledFile) {
+		if t.state.Phase == Cancelled && t.seenLive && !byARun && ctx.Err() == nil {
 			return errCancelled(f)
 		}
 	}
