@@ -203,7 +203,7 @@ func answersAreTallied(l lab) {
 	l.answerAll(first, "quality", "unfold.cases", func(_ gjson.Result, number int) string {
 		return fmt.Sprintf(`"factuality": %t, "consistency": true, "justification": %t`, number != 3, number != 3 && number != 4)
 	})
-	killFirst() // its answers are on the disk already
+	killFirst()                                                                             // its answers are on the disk already
 	l.answerAll(second, "steps", "eval.final", func(task gjson.Result, number int) string { // against the judge's order
 		return fmt.Sprintf(`"steps": [%d%s]`, 100-number-number%2, strings.Repeat(", 0", int(task.Get("item.options.#").Int())-1))
 	})
