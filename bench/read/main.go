@@ -23,9 +23,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"time"
+
+	"pathfinder/bench/internal/process"
 )
 
 const (
@@ -149,10 +150,7 @@ func runOurs(pf, path, work string) (usage, error) {
 		return usage{}, err
 	}
 	wall, state := time.Since(start), command.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS != "darwin" {
-		peak *= 1024
-	}
+	peak := process.PeakBytes(state)
 	return usage{report.Stages[0].Rows, wall.Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peak}, nil
 }
 

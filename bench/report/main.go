@@ -18,11 +18,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"time"
 
 	"pathfinder/bench/generate"
+	"pathfinder/bench/internal/process"
 )
 
 const (
@@ -87,10 +87,7 @@ func (b *bench) note(what string, got, bar float64, unit string) {
 }
 
 func (b *bench) noteUsage(name string, state *os.ProcessState) {
-	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS != "darwin" {
-		peak *= 1024
-	}
+	peak := float64(process.PeakBytes(state))
 	b.note(name+": CPU time", (state.UserTime() + state.SystemTime()).Seconds(), 0, "s")
 	b.note(name+": peak memory", peak/1e6, 0, "MB")
 }

@@ -20,11 +20,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"text/tabwriter"
 	"time"
 
 	"pathfinder/bench/generate"
+	"pathfinder/bench/internal/process"
 	"pathfinder/internal/runner"
 )
 
@@ -148,9 +148,6 @@ func runPipeline(pf, dir string, rows int, want runner.Status) (usage, error) {
 		}
 	}
 	state := command.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS != "darwin" {
-		peak *= 1024
-	}
+	peak := process.PeakBytes(state)
 	return usage{wall, state.UserTime() + state.SystemTime(), peak}, nil
 }

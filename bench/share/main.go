@@ -12,13 +12,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"pathfinder/bench/generate"
+	"pathfinder/bench/internal/process"
 )
 
 func main() {
@@ -83,10 +82,7 @@ func timed(label, dir, name string, args ...string) (said string, seconds float6
 		return "", 0, fmt.Errorf("%s: %w\n%s", name, err, &log)
 	}
 	state := command.ProcessState
-	peak := state.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS != "darwin" {
-		peak *= 1024
-	}
+	peak := process.PeakBytes(state)
 	if label != "" {
 		fmt.Printf("%-10s  %6.2f s  %6.2f s of CPU  %4d MB\n", label, seconds, (state.UserTime() + state.SystemTime()).Seconds(), peak/1e6)
 	}
