@@ -18,11 +18,11 @@ const DefaultModel = "FacebookAI/roberta-large@722cf37b1afa9454edce342e7895e588b
 
 // Settings are the bertscore setting of a stage.
 type Settings struct {
-	Model       stage.Model `pf:"model" doc:"A RoBERTa, as a Hub id or a folder. By default, roberta-large."`
+	Model       stage.Model `pf:"model" doc:"A RoBERTa, as a Hub id or a folder. By default FacebookAI/roberta-large, at a fixed commit."`
 	Layers      int         `pf:"layers" min:"0" doc:"The layer whose output is compared. By default 17 of 24, 10 of 12, or else the last."`
 	PrefixSpace bool        `pf:"prefix_space" doc:"Puts a space before the first word, as bert-score does up to transformers 4."`
-	Precision   string      `pf:"precision,nokey" enum:"auto,bf16,fp32" doc:"By default fp32 on the CPU, where bf16 is faster and less exact."`
-	Device      string      `pf:"device,nokey" enum:"cpu,cuda" doc:"Where the model runs."`
+	Precision   string      `pf:"precision,nokey" enum:"auto,bf16,fp32" doc:"The type of weights and activations. auto is bf16 on a GPU and fp32 on the CPU, where bf16 is faster and less exact."`
+	Device      string      `pf:"device,nokey" enum:"cpu,cuda" doc:"Where the model runs. cuda needs room on the card beside the model being trained."`
 }
 
 // Defaults leave the GPU's memory to the model that is being trained.

@@ -33,26 +33,26 @@ const openAIHost = "api.openai.com"
 // Block is a model at an endpoint.
 type Block struct {
 	Model       string   `pf:"model,required" doc:"\"rules\", or the name of a model at base_url."`
-	BaseURL     string   `pf:"base_url,nokey" doc:"The endpoint, such as https://api.openai.com/v1. There is no default."`
-	APIKeyEnv   string   `pf:"api_key_env,nokey" doc:"The environment variable that holds the key. OPENAI_API_KEY for OpenAI's own address, otherwise none."`
-	Temperature *float64 `pf:"temperature" min:"0" max:"2" doc:"Sampling temperature. The server's default if not set."`
+	BaseURL     string   `pf:"base_url,nokey" doc:"The endpoint, such as https://api.openai.com/v1. Data goes nowhere else: there is no default, and redirects are not followed."`
+	APIKeyEnv   string   `pf:"api_key_env,nokey" doc:"The environment variable that holds the key. By default OPENAI_API_KEY for OpenAI's own address, and otherwise none."`
+	Temperature *float64 `pf:"temperature" min:"0" max:"2" doc:"The sampling temperature. By default the server's."`
 	MaxTokens   int      `pf:"max_tokens" min:"1" doc:"The longest reply, thinking included."`
 	Concurrency int      `pf:"concurrency,nokey" min:"1" doc:"Requests in flight, over all stages."`
-	Timeout     float64  `pf:"timeout,nokey" above:"0" doc:"Seconds to wait for a reply."`
+	Timeout     float64  `pf:"timeout,nokey" above:"0" doc:"Seconds to wait for a reply, or for a batch's file."`
 	MaxRetries  int      `pf:"max_retries,nokey" min:"0" doc:"Further tries after a time-out, a rate limit or a server error."`
 	BudgetUSD   float64  `pf:"budget_usd,nokey" min:"0" doc:"The most that this block may spend, over all runs."`
 	Price       *Price   `pf:"price,nokey" doc:"Dollars per million tokens. OpenAI's are known, and local servers are free."`
 
 	ImageSize    int  `pf:"image_size" min:"32" max:"2048" doc:"An image is scaled down to this many pixels on its longer side before it is sent."`
-	IgnoreImages bool `pf:"ignore_images" doc:"Send no images: for a model that reads only text."`
+	IgnoreImages bool `pf:"ignore_images" doc:"Sends no images, for a model that reads only text."`
 
 	APIKeyHeader   string `pf:"api_key_header,nokey" enum:"authorization,api-key" doc:"The header that carries the key. Azure's is api-key."`
 	MaxTokensField string `pf:"max_tokens_field" enum:"max_completion_tokens,max_tokens" doc:"The name of max_tokens in a request. Ollama knows only max_tokens."`
 
-	RequestsPerMinute int `pf:"requests_per_minute,nokey" min:"0" doc:"The most requests a minute; 0 for no limit."`
-	TokensPerMinute   int `pf:"tokens_per_minute,nokey" min:"0" doc:"The most tokens a minute, counting max_tokens for each reply; 0 for no limit."`
+	RequestsPerMinute int `pf:"requests_per_minute,nokey" min:"0" doc:"The most requests a minute, spaced evenly; 0 for no limit."`
+	TokensPerMinute   int `pf:"tokens_per_minute,nokey" min:"0" doc:"The most tokens a minute, at one for four bytes of a request plus max_tokens; 0 for no limit."`
 
-	Batch          bool    `pf:"batch,nokey" doc:"Use the Batch API: half the price, and up to a day for each round."`
+	Batch          bool    `pf:"batch,nokey" doc:"Uses the Batch API: half the price, and up to a day for each round."`
 	BatchRequests  int     `pf:"batch_requests,nokey" min:"1" doc:"The most requests in a batch."`
 	BatchMegabytes float64 `pf:"batch_megabytes,nokey" above:"0" doc:"The largest input file of a batch."`
 

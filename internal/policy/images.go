@@ -15,9 +15,9 @@ import (
 
 // Sight holds the settings for a row's images.
 type Sight struct {
-	IgnoreImages bool    `pf:"ignore_images" doc:"Asks each question without its images, as a text-only model needs."`
-	MaxPixels    *int    `pf:"max_pixels" min:"784" max:"16777216" doc:"Qwen2.5-VL: scales an image down to this area. By default, as the model was trained, or else 262144."`
-	Split        *bool   `pf:"do_image_splitting" doc:"SmolVLM: also shows an image in up to 16 tiles. By default, as the model was trained, or else off."`
+	IgnoreImages bool    `pf:"ignore_images" doc:"Asks each question without its images. Otherwise an image stops the stage of a text-only model."`
+	MaxPixels    *int    `pf:"max_pixels" min:"784" max:"16777216" doc:"Qwen2.5-VL: scales an image down to this area, which takes a token for each 28 × 28 pixels. By default as the model was trained, or else 262144."`
+	Split        *bool   `pf:"do_image_splitting" doc:"SmolVLM: puts up to 16 tiles of detail before an image's one tile of 512 × 512 pixels and 64 tokens. By default as the model was trained, or else off."`
 	CacheGB      float64 `pf:"feature_cache_gb,nokey" above:"0" max:"1000000" doc:"The most that image features may take in the store."`
 }
 

@@ -26,11 +26,11 @@ import (
 
 // Policy is a stage's model. Stages embed it, and so are a [stage.Preparer] and a [stage.Opener].
 type Policy struct {
-	Model     stage.Model `pf:"model,required" doc:"A Hub id, a folder, or an sft or grpo stage."`
-	Template  string      `pf:"prompt" doc:"The prompt's template. By default, the one that the model was trained with."`
-	Seed      int         `pf:"seed" min:"0" doc:"Decides all that is random."`
-	Precision string      `pf:"precision,nokey" enum:"auto,bf16,fp32" doc:"The type of weights and activations."`
-	Device    string      `pf:"device,nokey" enum:"auto,cpu,cuda" doc:"Where the model runs."`
+	Model     stage.Model `pf:"model,required" doc:"A Hub id, a folder, or an sft or grpo stage. In predict, also an llm block."`
+	Template  string      `pf:"prompt" doc:"The prompt's template. By default the one that the model was trained with, or else the built-in one."`
+	Seed      int         `pf:"seed" min:"0" doc:"Decides the order of rows, the samples, dropout and a new adapter."`
+	Precision string      `pf:"precision,nokey" enum:"auto,bf16,fp32" doc:"The type of weights and activations. auto is bf16, except on a CPU where that is slow."`
+	Device    string      `pf:"device,nokey" enum:"auto,cpu,cuda" doc:"Where the model runs. auto takes a GPU if there is one, and says which it took."`
 	Sight
 
 	// These are set by Prepare and Open.

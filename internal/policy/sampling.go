@@ -8,11 +8,11 @@ import (
 // Sampling holds the settings of a stage that samples. None comes from a
 // model's generation_config.json, which is often near greedy.
 type Sampling struct {
-	Temperature float64 `pf:"temperature" min:"0" max:"100" doc:"Divides the logits; 0 always takes the likeliest token."`
+	Temperature float64 `pf:"temperature" min:"0" max:"100" doc:"Divides the logits, in training too. In predict, 0 always takes the likeliest token."`
 	TopP        float64 `pf:"top_p" above:"0" max:"1" doc:"Draws only from the likeliest tokens that hold this share."`
 	TopK        int     `pf:"top_k" min:"0" doc:"Draws only from this many tokens; 0 is all."`
-	MaxTokens   int     `pf:"max_tokens" min:"1" max:"1000000000" doc:"The most tokens in a response."`
-	MinTokens   int     `pf:"min_tokens" min:"0" doc:"A response cannot stop before it has this many."`
+	MaxTokens   int     `pf:"max_tokens" min:"1" max:"1000000000" doc:"The most tokens in a response, if the model's context leaves that many."`
+	MinTokens   int     `pf:"min_tokens" min:"0" doc:"Stop tokens are banned until a response has this many, in training's log-probabilities too."`
 }
 
 // NewSampling returns the defaults.

@@ -10,17 +10,17 @@ import (
 
 // Resources are what a compute-heavy stage asks of a cluster. They are in no key.
 type Resources struct {
-	Partition string   `pf:"partition" doc:"Slurm's default if not set."`
+	Partition string   `pf:"partition" doc:"The partition. By default Slurm's."`
 	Account   string   `pf:"account" doc:"The account to charge."`
 	Time      string   `pf:"time" doc:"The limit of each job, as sbatch takes it."`
-	GPUs      int      `pf:"gpus" min:"0" doc:"For each job."`
-	GPUType   string   `pf:"gpu_type" doc:"Such as h100."`
-	CPUs      int      `pf:"cpus" min:"0" doc:"For each job; 0 is Slurm's default."`
-	Memory    string   `pf:"memory" doc:"For each job, such as 64G."`
+	GPUs      int      `pf:"gpus" min:"0" doc:"GPUs for each job, as --gres=gpu:TYPE:N. Only an exec can use more than 1."`
+	GPUType   string   `pf:"gpu_type" doc:"The type of those GPUs, such as h100."`
+	CPUs      int      `pf:"cpus" min:"0" doc:"Cores for each job; 0 is Slurm's default, mostly 1."`
+	Memory    string   `pf:"memory" doc:"Memory for each job, such as 64G."`
 	Args      []string `pf:"args" doc:"Further arguments of sbatch, each as --name or --name=value."`
 
 	MaxTasks      int     `pf:"max_tasks" min:"1" doc:"The most tasks of one stage that run at once."`
-	ShardsPerTask int     `pf:"shards_per_task" min:"1" doc:"About the most shards in a task."`
+	ShardsPerTask int     `pf:"shards_per_task" min:"1" doc:"Past about this many shards in a task, a stage gets max_tasks more tasks, up to 1,000."`
 	Retries       int     `pf:"retries" min:"0" max:"100" doc:"Further tries at a task that fails."`
 	Latency       float64 `pf:"latency" min:"0" max:"86400" doc:"Seconds to wait for a file that another machine wrote."`
 }

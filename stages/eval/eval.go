@@ -27,11 +27,11 @@ var Kind = stage.MapperKind(stage.Spec{
 type Stage struct {
 	Input       stage.Input `pf:"input,required" doc:"The responses: predict stages, or sources with a response column."`
 	Rewards     Rewards     `pf:"rewards" doc:"The weights of the scores in the reward."`
-	Judge       *llm.Block  `pf:"judge" doc:"The llm block that counts each response's steps. There is none by default."`
-	Exploration bool        `pf:"exploration" doc:"Whether the judge counts steps."`
+	Judge       *llm.Block  `pf:"judge" doc:"The llm block that counts each response's steps. It is never implied."`
+	Exploration bool        `pf:"exploration" doc:"Whether the judge counts steps. If not, it only marks open answers."`
 	OpenAnswers string      `pf:"open_answers" enum:"exact,judge" doc:"What decides whether an open answer is right."`
-	By          []string    `pf:"by" doc:"Fields of meta to split the scores by."`
-	Average     []string    `pf:"average" doc:"Further numeric columns, or fields of meta, to average and compare."`
+	By          []string    `pf:"by" doc:"Fields of meta to split the scores by, with at most 500 values each."`
+	Average     []string    `pf:"average" doc:"Further numeric columns, or fields of meta, to average and compare, such as one that an exec stage adds."`
 	Baseline    string      `pf:"baseline" doc:"The model that the others are compared with. By default, every pair is."`
 	Seed        int         `pf:"seed" min:"0" doc:"Decides the bootstrap's resamples."`
 
@@ -48,10 +48,10 @@ func New() *Stage {
 
 // Rewards are [reasoning.Weights] as settings.
 type Rewards struct {
-	Step     float64 `pf:"step" min:"0"`
-	Branch   float64 `pf:"branch" min:"0"`
-	Accuracy float64 `pf:"accuracy" min:"0"`
-	Depth    float64 `pf:"depth" min:"0"`
+	Step     float64 `pf:"step" min:"0" doc:"The weight of steps that follow the graph."`
+	Branch   float64 `pf:"branch" min:"0" doc:"The weight of giving each option a branch."`
+	Accuracy float64 `pf:"accuracy" min:"0" doc:"The weight of a right answer."`
+	Depth    float64 `pf:"depth" min:"0" doc:"The weight of naming the whole of each option's path. It is not in the paper."`
 }
 
 // Answered is an item, its graph if it has one, and a model's response.

@@ -29,10 +29,10 @@ var Kind = stage.PiperKind(stage.Spec{
 type Stage struct {
 	Input    stage.Input       `pf:"input,required" doc:"The rows."`
 	Command  []string          `pf:"command,required" doc:"The program and its arguments. No shell reads them."`
-	Format   string            `pf:"format" enum:"jsonl,arrow" doc:"JSON Lines, or an Arrow IPC stream, in both directions."`
+	Format   string            `pf:"format" enum:"jsonl,arrow" doc:"Of standard input and output: JSON Lines, or an Arrow IPC stream."`
 	Files    []stage.Path      `pf:"files" doc:"The files and folders that the output depends on."`
-	Declared map[string]string `pf:"columns" enum:"string,int,float,bool,json,list(string),list(int),list(float)" doc:"The types of the columns that it adds. If not set, they are inferred."`
-	Dir      stage.Path        `pf:"dir" doc:"Where it runs; by default the pipeline's folder."`
+	Declared map[string]string `pf:"columns" enum:"string,int,float,bool,json,list(string),list(int),list(float)" doc:"The type of each column that it adds, by name. If not set, they are inferred."`
+	Dir      stage.Path        `pf:"dir" doc:"Where it runs, from the pipeline's folder."`
 
 	env   stage.Env
 	facts stage.Facts

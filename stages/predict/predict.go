@@ -28,7 +28,7 @@ type Stage struct {
 	Named
 	policy.Policy
 	policy.Sampling
-	BatchSize int `pf:"batch_size,nokey" min:"1" max:"4096" doc:"The most responses drawn at once; fewer if memory is short."`
+	BatchSize int `pf:"batch_size,nokey" min:"1" max:"4096" doc:"The most responses drawn at once; fewer if memory is short. On the CPU it changes no result."`
 
 	trainedOn *overlap.Index
 }

@@ -18,7 +18,7 @@ type Holdout struct {
 	By       string  `pf:"by" doc:"A column of the file, or id or images."`
 	Fraction float64 `pf:"fraction,required" above:"0" below:"1" doc:"About the share of that column's values that is held out."`
 	Keep     string  `pf:"keep,required" enum:"rest,held" doc:"The side that this source reads."`
-	Seed     int     `pf:"seed"`
+	Seed     int     `pf:"seed" doc:"Chooses the values that are held out."`
 }
 
 // SetDefaults implements [stage.Defaulter].

@@ -29,19 +29,19 @@ type Stage struct {
 	Split    string     `pf:"split" doc:"One of a data set's splits, or the value of a file's split column."`
 	Revision string     `pf:"revision,nokey" doc:"A branch, tag or commit on the Hub."`
 	Sheet    string     `pf:"sheet" doc:"The sheet of a workbook, if several hold rows."`
-	Encoding string     `pf:"encoding" doc:"That of text which is not UTF-8, such as windows-1252."`
+	Encoding string     `pf:"encoding" doc:"The encoding of text that is not UTF-8, such as windows-1252."`
 
 	Layout  string          `pf:"layout" doc:"The name of a known layout, or auto to pick one by the columns."`
 	Columns *layout.Columns `pf:"columns" doc:"Which columns hold what, in a file of no known layout."`
-	Name    string          `pf:"name" doc:"What the source column says. By default the layout's data set, or the file's name."`
-	License string          `pf:"license" doc:"What the license column says."`
+	Name    string          `pf:"name" doc:"What the source column says, by which eval groups its scores."`
+	License string          `pf:"license" doc:"What the license column says. By default the file's own column, or what the layout's authors state."`
 
-	Images    bool       `pf:"images" doc:"False reads only the text."`
+	Images    bool       `pf:"images" doc:"Whether images are read, or only the text."`
 	ImageRoot stage.Path `pf:"image_root" doc:"The folder or zip archives that hold the images. By default the data file's folder."`
 
 	Where   *stage.Condition `pf:"where" over:"row,item" doc:"Keeps the rows for which an expression is true."`
 	Holdout *Holdout         `pf:"holdout" doc:"Keeps one side of a split by the hash of a column."`
-	Sample  float64          `pf:"sample" above:"0" doc:"Keeps this many rows or, below 1, about this share of them."`
+	Sample  float64          `pf:"sample" above:"0" doc:"Keeps this many rows or, below 1, about this share of them. By default, all."`
 	Seed    int              `pf:"seed" doc:"Chooses the sample."`
 
 	env        stage.Env // zero outside a run

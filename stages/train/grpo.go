@@ -38,12 +38,12 @@ type GRPO struct {
 	Rewards       eval.Rewards `pf:"rewards" doc:"The weights of the scores in the reward."`
 	Generations   int          `pf:"generations" min:"2" max:"1024" doc:"Samples for each question."`
 	Iterations    int          `pf:"num_iterations" min:"1" max:"1000" doc:"Steps on each batch of samples."`
-	Beta          float64      `pf:"beta" min:"0" doc:"The weight of the KL term."`
+	Beta          float64      `pf:"beta" min:"0" doc:"The weight of the KL term. The reference is the model as the stage received it."`
 	Epsilon       float64      `pf:"epsilon" above:"0" below:"1" doc:"Clips the ratio below 1."`
 	EpsilonHigh   *float64     `pf:"epsilon_high" above:"0" doc:"Clips the ratio above 1; by default, as epsilon."`
-	LossType      string       `pf:"loss_type" enum:"grpo,dapo,bnpo,dr_grpo" doc:"How token losses are averaged."`
+	LossType      string       `pf:"loss_type" enum:"grpo,dapo,bnpo,dr_grpo" doc:"How token losses are averaged: grpo within a sample, then over samples; dapo and bnpo over the step's tokens; dr_grpo divides by samples × max_tokens."`
 	ScaleRewards  string       `pf:"scale_rewards" enum:"group,batch,none" doc:"Whose standard deviation divides the advantages."`
-	MaskTruncated bool         `pf:"mask_truncated_completions" doc:"Gives no loss to a sample that was cut off."`
+	MaskTruncated bool         `pf:"mask_truncated_completions" doc:"Gives no loss to a sample that was cut off, though its reward counts in its group."`
 
 	BERTScore bertscore.Settings `pf:"bertscore" doc:"How reports are scored."`
 	reports   *bertscore.Scorer

@@ -26,7 +26,7 @@ var SFTKind = stage.TrainerKind(stage.Spec{
 type SFT struct {
 	Input stage.Input `pf:"input,required" doc:"The traces."`
 	Settings
-	MaxLength int `pf:"max_length" min:"0" doc:"Rejects a row of more tokens, prompt included; 0 leaves only the model's own limit."`
+	MaxLength int `pf:"max_length" min:"0" doc:"Rejects a row of more tokens, prompt included, and never cuts it; 0 leaves only the model's own limit."`
 }
 
 // Asked is all of an item that a prompt can show.

@@ -20,12 +20,12 @@ import (
 type Settings struct {
 	policy.Policy
 	LoRA         *LoRA   `pf:"lora" doc:"Trains an adapter of this shape; null trains all the weights."`
-	Epochs       float64 `pf:"epochs" above:"0" max:"1000000" doc:"Passes over the rows."`
+	Epochs       float64 `pf:"epochs" above:"0" max:"1000000" doc:"Passes over the rows. It may be a fraction."`
 	MaxSteps     int     `pf:"max_steps" min:"0" doc:"Takes exactly this many steps, whatever epochs says; 0 is off."`
-	BatchSize    int     `pf:"batch_size" min:"1" max:"1000000000" doc:"Traces, or questions, in a step."`
-	LearningRate float64 `pf:"learning_rate" above:"0" max:"1" doc:"The peak learning rate."`
-	Scheduler    string  `pf:"lr_scheduler_type" enum:"cosine,linear,constant" doc:"How the rate falls."`
-	WarmupRatio  float64 `pf:"warmup_ratio" min:"0" below:"1" doc:"The share of steps over which the rate rises."`
+	BatchSize    int     `pf:"batch_size" min:"1" max:"1000000000" doc:"Traces (sft) or questions (grpo) in a step."`
+	LearningRate float64 `pf:"learning_rate" above:"0" max:"1" doc:"The peak rate of AdamW, whose betas are 0.9 and 0.999 and whose eps is 1e-8."`
+	Scheduler    string  `pf:"lr_scheduler_type" enum:"cosine,linear,constant" doc:"How the rate falls after the warm-up."`
+	WarmupRatio  float64 `pf:"warmup_ratio" min:"0" below:"1" doc:"The share of steps over which the rate rises. As in transformers, the first has a rate of 0."`
 	WeightDecay  float64 `pf:"weight_decay" min:"0" doc:"AdamW's, on all but gains and biases."`
 	MaxGradNorm  float64 `pf:"max_grad_norm" min:"0" doc:"Clips the gradient to this norm; 0 is off."`
 	SaveMinutes  float64 `pf:"save_minutes,nokey" above:"0" max:"1000000" doc:"The time between checkpoints."`
@@ -36,9 +36,9 @@ const saveMinutes = 15
 
 // LoRA is [model.LoRA] as settings.
 type LoRA struct {
-	Rank    int     `pf:"rank" min:"1" max:"1024"`
-	Alpha   float64 `pf:"alpha" above:"0"`
-	Dropout float64 `pf:"dropout" min:"0" below:"1"`
+	Rank    int     `pf:"rank" min:"1" max:"1024" doc:"The inner width of each adapted layer's two matrices."`
+	Alpha   float64 `pf:"alpha" above:"0" doc:"The adapter's output is scaled by alpha / rank."`
+	Dropout float64 `pf:"dropout" min:"0" below:"1" doc:"The share of the adapter's inputs that is dropped in training."`
 }
 
 var paperLoRA = LoRA{Rank: 64, Alpha: 128, Dropout: 0.05}

@@ -16,19 +16,19 @@ const Auto = "auto"
 
 // Columns says which of a file's columns hold what.
 type Columns struct {
-	ID          string   `pf:"id"`
-	Source      string   `pf:"source"`
-	Kind        string   `pf:"kind"`
+	ID          string   `pf:"id" doc:"The row's id."`
+	Source      string   `pf:"source" doc:"The name of the row's data set."`
+	Kind        string   `pf:"kind" doc:"The row's kind: choice, open or report."`
 	Context     string   `pf:"context" doc:"A passage, or a list of them, to put before the question."`
-	Question    string   `pf:"question"`
+	Question    string   `pf:"question" doc:"The question."`
 	Options     []string `pf:"options" doc:"One column that holds them all, or a column for each option."`
 	Answer      string   `pf:"answer" doc:"An option's label, text or position, or the answer itself if there are no options."`
 	AnswerBase  *int     `pf:"answer_base" min:"0" max:"1" doc:"The number of the first option, if the answer is a position."`
-	Description string   `pf:"description"`
-	Reasoning   string   `pf:"reasoning"`
+	Description string   `pf:"description" doc:"What the images show."`
+	Reasoning   string   `pf:"reasoning" doc:"The reference reasoning."`
 	Images      []string `pf:"images" doc:"The columns that hold an image, its path, or a list of either."`
-	Response    string   `pf:"response"`
-	Model       string   `pf:"model"`
+	Response    string   `pf:"response" doc:"A model's response, for eval."`
+	Model       string   `pf:"model" doc:"The name of the model that gave the response."`
 }
 
 // SetDefaults makes what a user leaves out keep our own names.
