@@ -4,7 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode"
+
+	"pathfinder/internal/escape"
 )
 
 // Text lays a row out for a person: a column a line, a list's items one under
@@ -16,7 +17,7 @@ func (o Object) Text() string {
 	}
 	var b strings.Builder
 	for _, m := range o {
-		text := strings.Map(Printable, textOf(m.Value, "\n"))
+		text := escape.Terminal(textOf(m.Value, "\n"))
 		if text == "" || text == "{}" {
 			continue
 		}
@@ -27,14 +28,6 @@ func (o Object) Text() string {
 		}
 	}
 	return b.String()
-}
-
-// Printable keeps a file's control characters from driving the terminal.
-func Printable(r rune) rune {
-	if unicode.IsControl(r) && r != '\n' && r != '\t' {
-		return unicode.ReplacementChar
-	}
-	return r
 }
 
 func textOf(v any, between string) string {

@@ -118,26 +118,26 @@ func (c *Census) merge(part *Census) {
 
 func (c *Census) addGraph(row counted, g *reasoning.Graph) {
 	g.Nodes, g.Edges = g.Nodes[:0], g.Edges[:0]
-	for _, n := range Value(row.Nodes) {
+	for _, n := range dataset.OrZero(row.Nodes) {
 		g.Nodes = append(g.Nodes, reasoning.Node{Type: unique.Make(n.Type).Value()}) // a copy, or it would keep its shard in memory
 	}
-	for _, e := range Value(row.Edges) {
+	for _, e := range dataset.OrZero(row.Edges) {
 		g.Edges = append(g.Edges, reasoning.Edge{Relation: unique.Make(e.Relation).Value()})
 	}
 	c.types.Add(g)
-	for _, p := range Value(row.Paths) {
+	for _, p := range dataset.OrZero(row.Paths) {
 		c.PathNodes[len(p.Nodes)]++
 	}
 }
 
 func (row counted) entry(at Ref) Entry {
-	asked := review.SubjectOf(Value(row.Question), Value(row.Options), Value(row.Images), "")
+	asked := review.SubjectOf(dataset.OrZero(row.Question), dataset.OrZero(row.Options), dataset.OrZero(row.Images), "")
 	return Entry{
-		Ref: at, Subject: row.subject(), Question: leadingBits(asked), Options: len(Value(row.Options)),
-		Graded: row.Accuracy != nil && Value(row.Readable) && Value(row.Kind) != reasoning.Report,
-		Right:  Value(row.Accuracy) == 1,
+		Ref: at, Subject: row.subject(), Question: leadingBits(asked), Options: len(dataset.OrZero(row.Options)),
+		Graded: row.Accuracy != nil && dataset.OrZero(row.Readable) && dataset.OrZero(row.Kind) != reasoning.Report,
+		Right:  dataset.OrZero(row.Accuracy) == 1,
 		Judged: row.Steps != nil && row.Branches != nil,
-		Steps:  float32(Value(row.Steps)), Branches: float32(Value(row.Branches)),
+		Steps:  float32(dataset.OrZero(row.Steps)), Branches: float32(dataset.OrZero(row.Branches)),
 	}
 }
 

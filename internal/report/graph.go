@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
 	"pathfinder/reasoning"
 )
@@ -23,10 +24,10 @@ type graphed struct {
 }
 
 func (g graphed) graph() *reasoning.Graph {
-	if len(Value(g.Nodes)) == 0 {
+	if len(dataset.OrZero(g.Nodes)) == 0 {
 		return nil
 	}
-	return &reasoning.Graph{Nodes: *g.Nodes, Edges: Value(g.Edges), Paths: Value(g.Paths)}
+	return &reasoning.Graph{Nodes: *g.Nodes, Edges: dataset.OrZero(g.Edges), Paths: dataset.OrZero(g.Paths)}
 }
 
 func drawable(kept, unpruned *reasoning.Graph) *Graph {
@@ -72,7 +73,7 @@ func unpruned(ctx context.Context, s *Stage, shard int, rows []whole) ([]*reason
 
 	graphs, sought := make([]*reasoning.Graph, len(rows)), map[string][]int{}
 	for i, row := range rows {
-		if len(Value(row.Paths)) > 0 && s.Status != Stale {
+		if len(dataset.OrZero(row.Paths)) > 0 && s.Status != Stale {
 			sought[row.ID] = append(sought[row.ID], i)
 		}
 	}
@@ -96,7 +97,7 @@ func unpruned(ctx context.Context, s *Stage, shard int, rows []whole) ([]*reason
 		}
 		for j, n := range ids {
 			for _, i := range sought[n.ID] {
-				if slices.Equal(Value(candidates[j].Nodes), Value(rows[i].Nodes)) { // two sources may share an id
+				if slices.Equal(dataset.OrZero(candidates[j].Nodes), dataset.OrZero(rows[i].Nodes)) { // two sources may share an id
 					graphs[i] = candidates[j].graph()
 					delete(sought, n.ID)
 				}

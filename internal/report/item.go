@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/reasoning"
 )
 
@@ -46,8 +47,8 @@ const gistBytes = 240
 // Title describes a row in a line.
 func (r *Reader) Title(row Shown) Title {
 	return Title{
-		ID: r.scrub(row.ID), Source: r.scrub(Value(row.Source)), Model: r.scrub(Value(row.Model)),
-		Gist: Clip(Value(row.Question), gistBytes), Accuracy: row.Accuracy, Pictures: len(Value(row.Images)),
+		ID: r.scrub(row.ID), Source: r.scrub(dataset.OrZero(row.Source)), Model: r.scrub(dataset.OrZero(row.Model)),
+		Gist: Clip(dataset.OrZero(row.Question), gistBytes), Accuracy: row.Accuracy, Pictures: len(dataset.OrZero(row.Images)),
 	}
 }
 
@@ -86,7 +87,7 @@ func (r *Reader) Veiled(ctx context.Context, s *Stage, at Ref) (_ Veiled, id str
 }
 
 func veil(row answered) Veiled {
-	return Veiled{Question: Value(row.Question), Options: Value(row.Options), Prediction: Value(row.Prediction)}
+	return Veiled{Question: dataset.OrZero(row.Question), Options: dataset.OrZero(row.Options), Prediction: dataset.OrZero(row.Prediction)}
 }
 
 // Item reads one row, with its images at full size.
@@ -105,7 +106,7 @@ func (r *Reader) Item(ctx context.Context, s *Stage, at Ref) (Item, error) {
 func (r *Reader) item(row whole, unpruned *reasoning.Graph) Item {
 	item := Item{
 		Veiled: veil(row.answered), Title: r.Title(row.Shown), Graph: drawable(row.graph(), unpruned),
-		Kind: Value(row.Kind), Answer: Value(row.Answer), Description: Value(row.Description), Reasoning: Value(row.Reasoning),
+		Kind: dataset.OrZero(row.Kind), Answer: dataset.OrZero(row.Answer), Description: dataset.OrZero(row.Description), Reasoning: dataset.OrZero(row.Reasoning),
 	}
 	if text := row.Text(); text != "" {
 		scorer := reasoning.NewScorer(reasoning.Item{Kind: item.Kind, Question: item.Question, Options: item.Options, Answer: item.Answer}, row.graph())

@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/review"
 )
 
@@ -61,7 +62,7 @@ func (r *Reader) Overview(ctx context.Context, stages []*Stage) (o Overview, err
 			return o, err
 		}
 		t := tally(census.Entries, answers)
-		for _, key := range Value(t).used {
+		for _, key := range dataset.OrZero(t).used {
 			used[key] = true
 		}
 		o.Featured = append(o.Featured, RowsStage{s.Address, s.Rows, s.Result == "", census, t})

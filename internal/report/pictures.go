@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"image/jpeg"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/picture"
 )
 
@@ -13,8 +14,8 @@ const thumbnailSide, thumbnailQuality = 640, 80
 // pictures returns a row's images as data URLs. One that cannot be read is empty,
 // and the page says so.
 func (r *Reader) pictures(row Shown, load func(name string) (data []byte, mediaType string, err error)) []string {
-	urls := make([]string, len(Value(row.Images)))
-	for i, name := range Value(row.Images) {
+	urls := make([]string, len(dataset.OrZero(row.Images)))
+	for i, name := range dataset.OrZero(row.Images) {
 		if data, mediaType, err := load(name); err == nil {
 			urls[i] = "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(data)
 		}

@@ -6,9 +6,8 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"golang.org/x/sync/errgroup"
-
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/parallel"
 	"pathfinder/internal/review"
 	"pathfinder/reasoning"
 )
@@ -31,22 +30,14 @@ type Shown struct {
 // Text is the model's response if there is one, and else the teacher's trace, which
 // must never stand in for a response that is empty.
 func (s Shown) Text() string {
-	if Value(s.Model) != "" || s.Accuracy != nil {
-		return Value(s.Response)
+	if dataset.OrZero(s.Model) != "" || s.Accuracy != nil {
+		return dataset.OrZero(s.Response)
 	}
-	return cmp.Or(Value(s.Response), Value(s.Trace))
+	return cmp.Or(dataset.OrZero(s.Response), dataset.OrZero(s.Trace))
 }
 
 func (s Shown) subject() review.Subject {
-	return review.SubjectOf(Value(s.Question), Value(s.Options), Value(s.Images), s.Text())
-}
-
-// Value is what an optional column holds, or its zero.
-func Value[T any](column *T) (value T) {
-	if column != nil {
-		value = *column
-	}
-	return value
+	return review.SubjectOf(dataset.OrZero(s.Question), dataset.OrZero(s.Options), dataset.OrZero(s.Images), s.Text())
 }
 
 // ReadShard reads T's columns of one of a stage's shards.
@@ -57,17 +48,8 @@ func ReadShard[T any](ctx context.Context, s *Stage, shard int) ([]T, error) {
 
 // Each calls do with each number below n, on several cores, until one call fails.
 func Each(ctx context.Context, n int, do func(i int) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 8)) // each may hold a shard
-	for i := range n {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(i)
-		})
-	}
-	return group.Wait()
+	const maxShards = 8 // each call may hold one
+	return parallel.Each(ctx, n, min(runtime.GOMAXPROCS(0), maxShards), func(_ context.Context, i int) error { return do(i) })
 }
 
 // Ref is where a row lies in its stage.

@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
-	"strings"
 	"unicode/utf8"
+
+	"pathfinder/internal/escape"
 )
 
 // records lists the figures unrounded, one to a row, for each CSV file.
@@ -52,7 +53,7 @@ func encodeCSV(records [][]any) []byte {
 	for i, record := range records {
 		for _, value := range record {
 			if text, ok := value.(string); ok {
-				value = SpreadsheetText(text)
+				value = escape.Spreadsheet(text)
 			}
 			rows[i] = append(rows[i], fmt.Sprint(value))
 		}
@@ -63,12 +64,4 @@ func encodeCSV(records [][]any) []byte {
 		return append([]byte("\uFEFF"), text.Bytes()...)
 	}
 	return text.Bytes()
-}
-
-// SpreadsheetText keeps a spreadsheet from running a cell as a formula.
-func SpreadsheetText(text string) string {
-	if strings.IndexAny(strings.TrimSpace(text), "=+-@＝＋－＠") == 0 {
-		return "'" + text
-	}
-	return text
 }

@@ -3,7 +3,8 @@ package scorecard
 import (
 	"fmt"
 	"strings"
-	"unicode"
+
+	"pathfinder/internal/escape"
 )
 
 // Folder holds the tables in an eval's folder. pyarrow skips a name that starts
@@ -31,7 +32,7 @@ func (s *Summary) Terminal() (lines [][]string) {
 			lines = append(lines, nil, []string{t.Title})
 		}
 		for _, row := range t.Rows[:min(len(t.Rows), maxRows+1)] {
-			lines = append(lines, escaped(row, oneLine))
+			lines = append(lines, escaped(row, escape.Line))
 		}
 		if more := len(t.Rows) - 1 - maxRows; more > 0 {
 			lines = append(lines, []string{fmt.Sprintf("and %d more in %stables.md", more, Folder)})
@@ -41,38 +42,25 @@ func (s *Summary) Terminal() (lines [][]string) {
 		lines = append(lines, nil)
 	}
 	for _, note := range s.Notes {
-		lines = append(lines, []string{oneLine(note)})
+		lines = append(lines, []string{escape.Line(note)})
 	}
 	return lines
 }
 
-// oneLine keeps a name from breaking a table or driving a terminal.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
-func escaped(row []string, escape func(string) string) []string {
+func escaped(row []string, as func(string) string) []string {
 	cells := make([]string, len(row))
 	for i, cell := range row {
-		cells[i] = escape(oneLine(cell))
+		cells[i] = as(cell)
 	}
 	return cells
 }
-
-var markdownEscapes = strings.NewReplacer(
-	`\`, `\\`, "|", `\|`, "*", `\*`, "_", `\_`, "`", "\\`", "~", `\~`, "$", `\$`, "#", `\#`, "](", `]\(`, "<", "&lt;", ">", "&gt;", "&", "&amp;")
 
 func (s *Summary) markdown(tables []Table) []byte {
 	var text []byte
 	for _, t := range tables {
 		text = fmt.Appendf(text, "## %s\n\n", t.Title)
 		for i, row := range t.Rows {
-			text = fmt.Appendf(text, "| %s |\n", strings.Join(escaped(row, markdownEscapes.Replace), " | "))
+			text = fmt.Appendf(text, "| %s |\n", strings.Join(escaped(row, escape.Markdown), " | "))
 			if i == 0 {
 				text = fmt.Appendf(text, "|%s\n", strings.Repeat(" --- |", len(row)))
 			}
@@ -83,19 +71,14 @@ func (s *Summary) markdown(tables []Table) []byte {
 	for _, m := range s.Metrics {
 		notes = append(notes, m.Name+": "+m.Meaning)
 	}
-	return fmt.Appendf(text, "## Notes\n\n- %s\n", strings.Join(escaped(notes, markdownEscapes.Replace), "\n- "))
+	return fmt.Appendf(text, "## Notes\n\n- %s\n", strings.Join(escaped(notes, escape.Markdown), "\n- "))
 }
-
-var latexEscapes = strings.NewReplacer(
-	`\`, `\textbackslash{}`, "{", `\{`, "}", `\}`, "$", `\$`, "&", `\&`, "#", `\#`, "%", `\%`, "_", `\_`,
-	"^", `\textasciicircum{}`, "~", `\textasciitilde{}`, "<", `\textless{}`, ">", `\textgreater{}`, "|", `\textbar{}`,
-	"[", "{[}", "]", "{]}", "*", "{*}") // at the start of a row, these would belong to the \\ before
 
 // latex is a tabular that needs no package.
 func (t Table) latex() []byte {
 	text := fmt.Appendf(nil, "%% %s\n\\begin{tabular}{%s}\n\\hline\n", t.Title, strings.Repeat("l", len(t.Rows[0])))
 	for i, row := range t.Rows {
-		text = fmt.Appendf(text, "%s \\\\\n", strings.Join(escaped(row, latexEscapes.Replace), " & "))
+		text = fmt.Appendf(text, "%s \\\\\n", strings.Join(escaped(row, escape.LaTeX), " & "))
 		if i == 0 {
 			text = append(text, "\\hline\n"...)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/escape"
 	"pathfinder/reasoning"
 )
 
@@ -57,7 +58,7 @@ func card(m *dataset.Manifest, c *census) ([]byte, error) {
 		data.addPrompts(step)
 	}
 	parsed := template.Must(template.New("card").Funcs(template.FuncMap{
-		"text": plainText, "fenced": fenced, "asked": asked, "count": func(n int) string { return humanize.Comma(int64(n)) },
+		"text": escape.Markdown, "fenced": fenced, "asked": asked, "count": func(n int) string { return humanize.Comma(int64(n)) },
 	}).Parse(cardTemplate))
 	var out bytes.Buffer
 	err := parsed.Execute(&out, data)
@@ -87,15 +88,7 @@ func asked(step dataset.Step) string {
 	return strings.Join(names, ", ")
 }
 
-var (
-	markup    = regexp.MustCompile("[\\\\`*\\[\\]<>|&$~]|\\b_|_\\b")
-	backticks = regexp.MustCompile("`+")
-)
-
-// plainText keeps users' text from being read as Markdown or HTML.
-func plainText(s string) string {
-	return markup.ReplaceAllString(strings.Join(strings.Fields(s), " "), `\$0`)
-}
+var backticks = regexp.MustCompile("`+")
 
 func fenced(s string) string {
 	fence := "```"

@@ -20,14 +20,7 @@ type counted struct {
 	Edges   *[]reasoning.Edge `json:"edges"`
 }
 
-func (c counted) images() []string { return valueOf(c.Images) }
-
-func valueOf[T any](p *T) (v T) {
-	if p != nil {
-		v = *p
-	}
-	return v
-}
+func (c counted) images() []string { return dataset.OrZero(c.Images) }
 
 // origin is where some rows come from.
 type origin struct {
@@ -57,7 +50,7 @@ const maxOrigins = 40
 func (c *census) add(rows []counted) {
 	var types reasoning.TypeCounts
 	for _, row := range rows {
-		types.Add(&reasoning.Graph{Nodes: valueOf(row.Nodes), Edges: valueOf(row.Edges)})
+		types.Add(&reasoning.Graph{Nodes: dataset.OrZero(row.Nodes), Edges: dataset.OrZero(row.Edges)})
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -65,8 +58,8 @@ func (c *census) add(rows []counted) {
 		c.origins, c.kinds = map[origin]int{}, map[string]int{}
 	}
 	for _, row := range rows {
-		c.origins[origin{Source: valueOf(row.Source), License: valueOf(row.License)}]++
-		c.kinds[valueOf(row.Kind)]++
+		c.origins[origin{Source: dataset.OrZero(row.Source), License: dataset.OrZero(row.License)}]++
+		c.kinds[dataset.OrZero(row.Kind)]++
 		c.images += len(row.images())
 	}
 	c.types.Merge(types)

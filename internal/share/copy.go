@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"pathfinder/internal/parallel"
+
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"gocloud.dev/blob"
-	"golang.org/x/sync/errgroup"
 )
 
 // maxCopyBytes is the most that one request copies. S3 refuses over 5 GB, which a
@@ -47,22 +48,18 @@ func copyInParts(ctx context.Context, client *s3.Client, whole *s3.CopyObjectInp
 		return err
 	}
 	parts := make([]types.CompletedPart, (size+maxCopyBytes-1)/maxCopyBytes)
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(transfers)
-	for i := range parts {
-		group.Go(func() error {
-			start, number := int64(i)*maxCopyBytes, new(int32(i+1))
-			copied, err := client.UploadPartCopy(groupCtx, &s3.UploadPartCopyInput{
-				Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId, PartNumber: number,
-				CopySource: whole.CopySource, CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", start, min(start+maxCopyBytes, size)-1)),
-			})
-			if err == nil {
-				parts[i] = types.CompletedPart{PartNumber: number, ETag: copied.CopyPartResult.ETag}
-			}
-			return err
+	err = parallel.Each(ctx, len(parts), transfers, func(ctx context.Context, i int) error {
+		start, number := int64(i)*maxCopyBytes, new(int32(i+1))
+		copied, err := client.UploadPartCopy(ctx, &s3.UploadPartCopyInput{
+			Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId, PartNumber: number,
+			CopySource: whole.CopySource, CopySourceRange: new(fmt.Sprintf("bytes=%d-%d", start, min(start+maxCopyBytes, size)-1)),
 		})
-	}
-	if err = group.Wait(); err == nil {
+		if err == nil {
+			parts[i] = types.CompletedPart{PartNumber: number, ETag: copied.CopyPartResult.ETag}
+		}
+		return err
+	})
+	if err == nil {
 		_, err = client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
 			Bucket: whole.Bucket, Key: whole.Key, UploadId: upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		})

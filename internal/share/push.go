@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/parallel"
 )
 
 // Options say what a push takes along, and where that is found.
@@ -126,11 +127,8 @@ func (p *pusher) sendFiles(ctx context.Context, files []dataset.File) ([]dataset
 
 // gather is each, with the files that are made put in order.
 func gather[T any](ctx context.Context, all []T, do func(context.Context, T) ([]dataset.File, error)) ([]dataset.File, error) {
-	made, positions := make([][]dataset.File, len(all)), make([]int, len(all))
-	for i := range positions {
-		positions[i] = i
-	}
-	err := each(ctx, positions, func(ctx context.Context, i int) (err error) {
+	made := make([][]dataset.File, len(all))
+	err := parallel.Each(ctx, len(all), transfers, func(ctx context.Context, i int) (err error) {
 		made[i], err = do(ctx, all[i])
 		return err
 	})

@@ -84,7 +84,7 @@ func TestACardKeepsTextAsText(t *testing.T) {
 	m := &dataset.Manifest{Shards: make([]dataset.File, 1), History: []dataset.Step{{Key: map[string]string{"kind": "extract", "fact.prompt": "```\n# Go"}}}}
 	text := string(must(card(m, &c)))
 	for _, want := range []string{
-		`| a\|b # \<img src=x\> \[l\](u) | 1 | not stated |`, "| s00 | 1 | MIT |", "| others | 61 | MIT |", "````text\n```\n# Go\n````",
+		`| a\|b \# &lt;img src=x&gt; [l]\(u) | 1 | not stated |`, "| s00 | 1 | MIT |", "| others | 61 | MIT |", "````text\n```\n# Go\n````",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in\n%s", want, text)

@@ -14,9 +14,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sourcegraph/conc/pool"
-
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/parallel"
 )
 
 const (
@@ -241,14 +240,5 @@ func missingFrom(a, b *version) []dataset.File {
 
 // each does several things at once, and stops at the first error.
 func each[T any](ctx context.Context, all []T, do func(context.Context, T) error) error {
-	workers := pool.New().WithMaxGoroutines(transfers).WithContext(ctx).WithCancelOnError().WithFirstError()
-	for _, one := range all {
-		workers.Go(func(ctx context.Context) error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, one)
-		})
-	}
-	return workers.Wait()
+	return parallel.Each(ctx, len(all), transfers, func(ctx context.Context, i int) error { return do(ctx, all[i]) })
 }

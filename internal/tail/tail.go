@@ -3,7 +3,8 @@ package tail
 
 import (
 	"strings"
-	"unicode"
+
+	"pathfinder/internal/escape"
 )
 
 // MaxBytes is the most that a Buffer quotes.
@@ -27,10 +28,5 @@ func (b *Buffer) Quote() string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, ":\n  "+strings.Join(lines[max(0, len(lines)-maxLines):], "\n  "))
+	return escape.Terminal(":\n  " + strings.Join(lines[max(0, len(lines)-maxLines):], "\n  "))
 }

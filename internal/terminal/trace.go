@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"pathfinder/internal/dataset"
+	"pathfinder/internal/escape"
 	"pathfinder/reasoning"
 )
 
@@ -97,7 +97,7 @@ func harmless(r rune) rune {
 	if unicode.Is(unicode.Bidi_Control, r) {
 		return unicode.ReplacementChar
 	}
-	return dataset.Printable(r)
+	return escape.Printable(r)
 }
 
 func (t *Trace) note(m reasoning.Marker) {

@@ -55,13 +55,6 @@ type scoredRow struct {
 	overlap.Seen
 }
 
-func orZero[T any](p *T) (value T) {
-	if p != nil {
-		value = *p
-	}
-	return value
-}
-
 func intern(text string) string { return unique.Make(text).Value() }
 
 func (s *Stage) entriesOf(batch dataset.Batch, metrics []metric) ([]*entry, error) {
@@ -100,15 +93,15 @@ func (s *Stage) entriesOf(batch dataset.Batch, metrics []metric) ([]*entry, erro
 
 func newEntry(row scoredRow) *entry {
 	e := &entry{
-		model:      intern(cmp.Or(orZero(row.Model), "model")),
-		benchmark:  intern(cmp.Or(orZero(row.Source), "test")),
+		model:      intern(cmp.Or(dataset.OrZero(row.Model), "model")),
+		benchmark:  intern(cmp.Or(dataset.OrZero(row.Source), "test")),
 		item:       dataset.Hash([]string{row.ID, row.Question, row.Answer}),
 		kind:       reasoning.Kind(intern(string(row.Kind))),
 		seen:       row.Seen,
 		unreadable: !row.Readable, unjudged: row.JudgeError != nil, silent: row.Response == "",
-		cutOff: orZero(row.Finish) == "length", failed: orZero(row.Finish) == "failed",
+		cutOff: dataset.OrZero(row.Finish) == "length", failed: dataset.OrZero(row.Finish) == "failed",
 	}
-	for _, name := range orZero(row.Images) {
+	for _, name := range dataset.OrZero(row.Images) {
 		e.images = append(e.images, intern(name))
 	}
 	if row.Kind == reasoning.Report {
@@ -120,9 +113,9 @@ func newEntry(row scoredRow) *entry {
 // field finds a name in meta, or else a path such as "info.modality".
 func (row scoredRow) field(name string) gjson.Result {
 	name = strings.TrimPrefix(name, "meta.")
-	value := gjson.GetBytes(orZero(row.Meta), gjson.Escape(name))
+	value := gjson.GetBytes(dataset.OrZero(row.Meta), gjson.Escape(name))
 	if !value.Exists() {
-		value = gjson.GetBytes(orZero(row.Meta), strings.ReplaceAll(gjson.Escape(name), `\.`, "."))
+		value = gjson.GetBytes(dataset.OrZero(row.Meta), strings.ReplaceAll(gjson.Escape(name), `\.`, "."))
 	}
 	return value
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/scorecard"
 	"pathfinder/reasoning"
 )
@@ -104,7 +105,7 @@ func (z *summarizer) overlaps(whole group) (all []scorecard.Overlap) {
 		o := scorecard.Overlap{Model: model, Benchmark: whole.Benchmark, Rows: len(entries)}
 		if !slices.ContainsFunc(entries, func(e *entry) bool { return e.seen.Overlap == nil }) {
 			o.Items = new(count(entries, func(e *entry) bool { return *e.seen.Overlap }))
-			o.Images = new(count(entries, func(e *entry) bool { return orZero(e.seen.ImageOverlap) }))
+			o.Images = new(count(entries, func(e *entry) bool { return dataset.OrZero(e.seen.ImageOverlap) }))
 			if unseen := slices.DeleteFunc(entries, func(e *entry) bool { return *e.seen.Overlap }); len(unseen) > 0 {
 				found := z.measure(group{entries: unseen, only: func(m metric) bool { return m.Name == "accuracy" }})
 				o.Unseen = new(found.results[0].Metrics["accuracy"])

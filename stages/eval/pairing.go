@@ -79,7 +79,7 @@ func pair(entries []*entry) (repeats bool) {
 		}
 		same, cluster, first := entries[start:end], len(clusters), places
 		clusters = append(clusters, cluster)
-		seen := slices.ContainsFunc(same, func(e *entry) bool { return orZero(e.seen.Overlap) })
+		seen := slices.ContainsFunc(same, func(e *entry) bool { return dataset.OrZero(e.seen.Overlap) })
 		clear(answers)
 		for _, e := range same {
 			e.place, e.cluster, e.anyoneSaw = first+answers[e.model], cluster, seen

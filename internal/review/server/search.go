@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"pathfinder/internal/dataset"
 	"pathfinder/internal/report"
 )
 
@@ -70,8 +71,8 @@ func newScratch() (*scratch, error) {
 }
 
 func (row searched) writeLine(to *bytes.Buffer) {
-	texts := []string{row.ID, report.Value(row.Source), report.Value(row.Model), report.Value(row.Question), report.Value(row.Answer), row.Text()}
-	for _, option := range report.Value(row.Options) {
+	texts := []string{row.ID, dataset.OrZero(row.Source), dataset.OrZero(row.Model), dataset.OrZero(row.Question), dataset.OrZero(row.Answer), row.Text()}
+	for _, option := range dataset.OrZero(row.Options) {
 		texts = append(texts, option.Text)
 	}
 	for _, text := range texts {
