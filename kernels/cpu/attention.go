@@ -29,48 +29,61 @@ func softmaxScale(dim int) float32 { return float32(1 / math.Sqrt(float64(dim)))
 
 var banned = slices.Repeat([]float32{kernels.Banned}, widestVector)
 
-// attend computes out for the queries q, which see all of prefix. Each sees one
-// more of own than the last if causal, and the last sees it all. Training and
-// decoding both come here, so they agree to the bit.
-func (w *worker) attend(out, logSums, q matrix, prefix, own past, causal bool) {
-	offset := kernels.RoundUp(prefix.len(), widestVector)
-	scores := w.block[0].matrix(kernels.F32, q.rows, offset+own.len()+w.width)
-	weights := w.block[1].matrix(q.dtype, q.rows, kernels.RoundUp(offset+own.len(), widestVector))
+// attend returns F32 rows for the queries q, which see all of prefix. They come in
+// equal runs, one for each of own. Each sees one more of its own than the last if
+// causal, and the last sees it all. Training and decoding both come here, and no
+// row depends on another, so they agree to the bit.
+func (w *worker) attend(logSums, q matrix, prefix past, own []past, causal bool) matrix {
+	offset, run, longest := kernels.RoundUp(prefix.len(), widestVector), q.rows/len(own), 0
+	for n := range own {
+		longest = max(longest, own[n].len())
+	}
+	scores := w.block[0].matrix(kernels.F32, q.rows, offset+longest+w.width)
+	weights := w.block[1].matrix(q.dtype, q.rows, kernels.RoundUp(offset+longest, widestVector))
+	sums := w.block[2].matrix(kernels.F32, q.rows, kernels.RoundUp(q.cols, w.width))
+	totals := w.rows[1].floats(q.rows)
 	if prefix.len() > 0 {
 		w.multiply(scores, q.left(), prefix.keys.padded(), false)
 	}
-	w.multiply(scores.columns(offset, own.len()), q.left(), own.keys.padded(), false)
-
-	scale, totals := softmaxScale(q.cols), w.rows[1].floats(q.rows)
-	for i := range q.rows {
-		seen := offset + own.len()
-		if causal {
-			seen -= q.rows - 1 - i
+	scale := softmaxScale(q.cols)
+	for n := range own {
+		first, length := n*run, own[n].len()
+		w.multiply(scores.slice(first, run).columns(offset, length), q.slice(first, run).left(), own[n].keys.padded(), false)
+		for i := first; i < first+run; i++ {
+			seen := offset + length
+			if causal {
+				seen -= first + run - 1 - i
+			}
+			row := scores.floats(i)[:kernels.RoundUp(seen, widestVector)]
+			copy(row[prefix.len():offset], banned)
+			copy(row[seen:], banned)
+			shift := w.greatest(row) * scale
+			if q.dtype == kernels.BF16 {
+				totals[i] = w.expNarrow(weights.halves(i)[:len(row)], row, scale, -shift)
+			} else {
+				totals[i] = w.exp(weights.floats(i)[:len(row)], row, scale, -shift)
+			}
+			clear(weights.bytes(i)[len(row)*q.dtype.Size():])
+			if logSums.present() {
+				logSums.floats(i)[0] = shift + float32(math.Log(float64(totals[i])))
+			}
 		}
-		row := scores.floats(i)[:kernels.RoundUp(seen, widestVector)]
-		copy(row[prefix.len():offset], banned)
-		copy(row[seen:], banned)
-		shift := w.greatest(row) * scale
-		if q.dtype == kernels.BF16 {
-			totals[i] = w.expNarrow(weights.halves(i)[:len(row)], row, scale, -shift)
-		} else {
-			totals[i] = w.exp(weights.floats(i)[:len(row)], row, scale, -shift)
-		}
-		clear(weights.bytes(i)[len(row)*q.dtype.Size():])
-		if logSums.present() {
-			logSums.floats(i)[0] = shift + float32(math.Log(float64(totals[i])))
-		}
+		w.multiply(sums.slice(first, run), weights.slice(first, run).columns(offset, length).left(), own[n].values.padded(), false)
 	}
-
-	sums := w.block[2].matrix(kernels.F32, q.rows, kernels.RoundUp(q.cols, w.width))
-	w.multiply(sums, weights.columns(offset, own.len()).left(), own.values.padded(), false)
 	if prefix.len() > 0 {
 		w.multiply(sums, weights.left(), prefix.values.padded(), true)
 	}
+	sums.cols = q.cols
 	for i, total := range totals {
-		row := sums.floats(i)[:q.cols]
-		w.scale(row, row, 1/total)
-		w.write(out, i, row)
+		w.scale(sums.floats(i), sums.floats(i), 1/total)
+	}
+	return sums
+}
+
+// writeRows sets dst to src, which is F32.
+func (w *worker) writeRows(dst, src matrix) {
+	for i := range dst.rows {
+		w.write(dst, i, src.floats(i))
 	}
 }
 
@@ -127,10 +140,6 @@ func (b *Backend) packHeads(s *scratch, in *batch, first int, transpose bool) []
 	return all
 }
 
-func (b *Backend) packPast(in *batch) (keys, values []panels) {
-	return b.packHeads(&b.shared[0], in, in.Query, true), b.packHeads(&b.shared[1], in, in.Query+in.KV, false)
-}
-
 // queryBlock is n rows of a segment, from an offset in it.
 type queryBlock struct{ segment, from, n int }
 
@@ -144,81 +153,30 @@ func (b *batch) queryBlocks() (blocks []queryBlock) {
 }
 
 // Attend implements kernels.Attention.
-func (b *Backend) Attend(a kernels.Attend) {
+func (b *Backend) Attend(a kernels.Attend) { b.attendBatch(a, true) }
+
+// AttendWhole implements kernels.Attention.
+func (b *Backend) AttendWhole(a kernels.Attend) { b.attendBatch(a, false) }
+
+func (b *Backend) attendBatch(a kernels.Attend, causal bool) {
 	in, out, logSums := newBatch(a), matrixOf(a.Out), matrixOf(a.LogSum)
-	keys, values := b.packPast(in)
+	keys, values := b.packHeads(&b.shared[0], in, in.Query, true), b.packHeads(&b.shared[1], in, in.Query+in.KV, false)
 	pastOf := func(segment, head int) past {
 		if segment < 0 {
 			return past{}
 		}
 		return past{keys[in.shared(segment, head)], values[in.shared(segment, head)]}
 	}
-	blocks := in.queryBlocks()
+	blocks, group := in.queryBlocks(), in.Query/in.KV
+	// The tasks that read a KV head are consecutive, so it stays in the processor's cache.
 	b.pool.run(len(blocks)*in.Query, func(w *worker, task int) {
-		k, head := blocks[task/in.Query], task%in.Query
+		k, head := blocks[task/group%len(blocks)], task/group/len(blocks)*group+task%group
 		start := int(in.segments[k.segment].Start) + k.from
-		w.attend(in.head(out, head).slice(start, k.n), logSums.columns(head, 1).slice(start, k.n), in.head(in.qkv, head).slice(start, k.n),
-			pastOf(in.prefixes[k.segment], head), pastOf(k.segment, head).slice(0, k.from+k.n), true)
-	})
-}
-
-// AttendWhole implements kernels.Attention.
-func (b *Backend) AttendWhole(a kernels.Attend) {
-	in, out := newBatch(a), matrixOf(a.Out)
-	keys, values := b.packPast(in)
-	blocks := in.queryBlocks()
-	// A head's blocks are consecutive tasks, so its keys stay in the cache.
-	b.pool.run(in.Query*len(blocks), func(w *worker, task int) {
-		head, k := task/len(blocks), blocks[task%len(blocks)]
-		start, at := int(in.segments[k.segment].Start)+k.from, in.shared(k.segment, head)
-		w.attend(in.head(out, head).slice(start, k.n), matrix{}, in.head(in.qkv, head).slice(start, k.n), past{}, past{keys[at], values[at]}, false)
-	})
-}
-
-// cached returns one head of a KV cache, which holds panels, so that decoding
-// packs nothing. Values are rows of words that no panel pads; they come before
-// the keys, so reading past their end stays inside the cache.
-func (b *Backend) cached(cache kernels.Tensor, h kernels.Heads, head int) past {
-	data, size := items[byte](cache), cache.Rows*h.Dim*cache.DType.Size()
-	p := past{b.layout(cache.DType, h.Dim, cache.Rows), b.layout(cache.DType, cache.Rows, h.Dim)}
-	p.values.data, p.values.step, p.values.next = data[head*size:], 4*h.Dim, 4*b.width
-	p.keys.data = data[(h.KV+head)*size:]
-	return p
-}
-
-// Remember implements kernels.Attention.
-func (b *Backend) Remember(cache, qkv, rows kernels.Tensor, h kernels.Heads) {
-	in, slots := &batch{Heads: h, qkv: matrixOf(qkv)}, items[int32](rows)
-	b.pool.each(h.KV, 8*len(slots)*h.Dim, func(_ *worker, head int) {
-		p := b.cached(cache, h, head)
-		keys, values := in.head(in.qkv, h.Query+head), in.head(in.qkv, h.Query+h.KV+head)
-		for i, row := range slots {
-			slot := int(row)
-			column := kernels.Cast[uint32](p.keys.columns(slot, 1).data)[slot%b.width:]
-			for step, word := range kernels.Cast[uint32](keys.bytes(i)) {
-				column[step*b.width] = word
-			}
-			to := p.values.slice(slot, 1).data
-			if cache.DType == kernels.F32 {
-				copy(to, values.bytes(i))
-				continue
-			}
-			halves := kernels.Cast[uint16](to)[slot%2:]
-			for j, half := range values.halves(i) {
-				halves[2*j] = half
-			}
+		own, logs := pastOf(k.segment, head), matrix{}
+		if causal {
+			own, logs = own.slice(0, k.from+k.n), logSums.columns(head, 1).slice(start, k.n)
 		}
-	})
-}
-
-// Recall implements kernels.Attention.
-func (b *Backend) Recall(out, qkv, cache, segments kernels.Tensor, h kernels.Heads) {
-	list, width := items[kernels.Segment](segments), h.Query/h.KV*h.Dim
-	// A head's samples are consecutive tasks, so a shared prefix is read from memory once.
-	b.pool.run(h.KV*len(list), func(w *worker, task int) {
-		head, i := task/len(list), task%len(list)
-		group := func(t kernels.Tensor) matrix { return matrixOf(t).columns(head*width, width).fold(i, h.Dim) }
-		p, s := b.cached(cache, h, head), list[i]
-		w.attend(group(out), matrix{}, group(qkv), p.slice(int(s.PrefixStart), int(s.PrefixLen)), p.slice(int(s.Start), int(s.Len)), false)
+		w.writeRows(in.head(out, head).slice(start, k.n),
+			w.attend(logs, in.head(in.qkv, head).slice(start, k.n), pastOf(in.prefixes[k.segment], head), []past{own}, causal))
 	})
 }

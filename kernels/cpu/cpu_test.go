@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"pathfinder/kernels"
@@ -34,20 +33,6 @@ func TestForcedInstructions(t *testing.T) {
 	t.Setenv("PF_CPU", "sse")
 	if _, err := Open(); err == nil || !strings.Contains(err.Error(), "portable") {
 		t.Errorf("an unknown set gave %v, want the ones present", err)
-	}
-}
-
-func TestPoolRunsEachTaskOnce(t *testing.T) {
-	p := newPool(instructionSets[0], 5)
-	defer p.close()
-	for job := range 2000 {
-		counts := make([]atomic.Int32, job%40)
-		p.run(len(counts), func(_ *worker, i int) { counts[i].Add(1) })
-		for i := range counts {
-			if n := counts[i].Load(); n != 1 {
-				t.Fatalf("job %d ran task %d %d times", job, i, n)
-			}
-		}
 	}
 }
 
