@@ -25,15 +25,15 @@ var Kind = stage.MapperKind(stage.Spec{
 
 // Stage is an eval's settings.
 type Stage struct {
-	Input       stage.Input `pf:"input,required" doc:"The responses: predict stages, or sources with a response column."`
-	Rewards     Rewards     `pf:"rewards" doc:"The weights of the scores in the reward."`
-	Judge       *llm.Block  `pf:"judge" doc:"The llm block that counts each response's steps. It is never implied."`
-	Exploration bool        `pf:"exploration" doc:"Whether the judge counts steps. If not, it only marks open answers."`
-	OpenAnswers string      `pf:"open_answers" enum:"exact,judge" doc:"What decides whether an open answer is right."`
-	By          []string    `pf:"by" doc:"Fields of meta to split the scores by, with at most 500 values each."`
-	Average     []string    `pf:"average" doc:"Further numeric columns, or fields of meta, to average and compare, such as one that an exec stage adds."`
-	Baseline    string      `pf:"baseline" doc:"The model that the others are compared with. By default, every pair is."`
-	Seed        int         `pf:"seed" min:"0" doc:"Decides the bootstrap's resamples."`
+	Input       stage.Input       `pf:"input,required" doc:"The responses: predict stages, or sources with a response column."`
+	Rewards     reasoning.Weights `pf:"rewards" doc:"The weights of the scores in the reward."`
+	Judge       *llm.Block        `pf:"judge" doc:"The llm block that counts each response's steps. It is never implied."`
+	Exploration bool              `pf:"exploration" doc:"Whether the judge counts steps. If not, it only marks open answers."`
+	OpenAnswers string            `pf:"open_answers" enum:"exact,judge" doc:"What decides whether an open answer is right."`
+	By          []string          `pf:"by" doc:"Fields of meta to split the scores by, with at most 500 values each."`
+	Average     []string          `pf:"average" doc:"Further numeric columns, or fields of meta, to average and compare, such as one that an exec stage adds."`
+	Baseline    string            `pf:"baseline" doc:"The model that the others are compared with. By default, every pair is."`
+	Seed        int               `pf:"seed" min:"0" doc:"Decides the bootstrap's resamples."`
 
 	BERTScore bertscore.Settings `pf:"bertscore" doc:"How reports are scored."`
 
@@ -43,15 +43,7 @@ type Stage struct {
 
 // New returns a block with its defaults.
 func New() *Stage {
-	return &Stage{Rewards: Rewards(reasoning.DefaultWeights), Exploration: true, OpenAnswers: "exact", Seed: 42, BERTScore: bertscore.Defaults()}
-}
-
-// Rewards are [reasoning.Weights] as settings.
-type Rewards struct {
-	Step     float64 `pf:"step" min:"0" doc:"The weight of steps that follow the graph."`
-	Branch   float64 `pf:"branch" min:"0" doc:"The weight of giving each option a branch."`
-	Accuracy float64 `pf:"accuracy" min:"0" doc:"The weight of a right answer."`
-	Depth    float64 `pf:"depth" min:"0" doc:"The weight of naming the whole of each option's path. It is not in the paper."`
+	return &Stage{Rewards: reasoning.DefaultWeights, Exploration: true, OpenAnswers: "exact", Seed: 42, BERTScore: bertscore.Defaults()}
 }
 
 // Answered is an item, its graph if it has one, and a model's response.
@@ -142,7 +134,7 @@ func (s *Stage) Row(ctx context.Context, a Answered) (out Scored, err error) {
 // byRule gives the scores that need no model.
 func (s *Stage) byRule(a Answered) Scored {
 	scorer := reasoning.NewScorer(a.Item, a.Graph)
-	out := Scored{Scores: scorer.Score(a.Response, reasoning.Weights(s.Rewards)), ScoredBy: byOption, TaggedSteps: scorer.TaggedSteps(a.Response)}
+	out := Scored{Scores: scorer.Score(a.Response, s.Rewards), ScoredBy: byOption, TaggedSteps: scorer.TaggedSteps(a.Response)}
 	if a.Kind == reasoning.Open {
 		f1 := max(reasoning.TokenF1(out.Prediction, a.Answer), reasoning.TokenF1(out.Prediction, reasoning.ShortAnswer(a.Item, a.Graph)))
 		out.ScoredBy, out.ExactMatch, out.TokenF1 = byExactMatch, new(out.Accuracy), &f1
@@ -155,6 +147,6 @@ func (s *Stage) byRule(a Answered) Scored {
 
 // setAccuracy replaces a row's accuracy, in its reward too.
 func (s *Stage) setAccuracy(out *Scored, accuracy float64, by string) {
-	out.Reward += s.Rewards.Accuracy * (accuracy - out.Accuracy)
-	out.Accuracy, out.ScoredBy = accuracy, by
+	out.SetAccuracy(accuracy, s.Rewards)
+	out.ScoredBy = by
 }

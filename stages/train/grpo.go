@@ -12,7 +12,6 @@ import (
 	"pathfinder/internal/train"
 	"pathfinder/kernels"
 	"pathfinder/reasoning"
-	"pathfinder/stages/eval"
 )
 
 // GRPOKind is the grpo block. Its defaults are the paper's.
@@ -25,7 +24,7 @@ var GRPOKind = stage.TrainerKind(stage.Spec{
 		Settings: Settings{
 			Policy: policy.New(), LoRA: new(paperLoRA), Epochs: 1, BatchSize: 4, LearningRate: 1e-5, Scheduler: "linear", MaxGradNorm: 1, SaveMinutes: saveMinutes,
 		},
-		Sampling: policy.NewSampling(), Rewards: eval.Rewards(reasoning.DefaultWeights), BERTScore: bertscore.Defaults(),
+		Sampling: policy.NewSampling(), Rewards: reasoning.DefaultWeights, BERTScore: bertscore.Defaults(),
 		Generations: 4, Iterations: 1, Beta: 0.04, Epsilon: 0.2, LossType: "grpo", ScaleRewards: "group",
 	}
 })
@@ -35,15 +34,15 @@ type GRPO struct {
 	Input stage.Input `pf:"input,required" doc:"The questions, with their pruned graphs."`
 	Settings
 	policy.Sampling
-	Rewards       eval.Rewards `pf:"rewards" doc:"The weights of the scores in the reward."`
-	Generations   int          `pf:"generations" min:"2" max:"1024" doc:"Samples for each question."`
-	Iterations    int          `pf:"num_iterations" min:"1" max:"1000" doc:"Steps on each batch of samples."`
-	Beta          float64      `pf:"beta" min:"0" doc:"The weight of the KL term. The reference is the model as the stage received it."`
-	Epsilon       float64      `pf:"epsilon" above:"0" below:"1" doc:"Clips the ratio below 1."`
-	EpsilonHigh   *float64     `pf:"epsilon_high" above:"0" doc:"Clips the ratio above 1; by default, as epsilon."`
-	LossType      string       `pf:"loss_type" enum:"grpo,dapo,bnpo,dr_grpo" doc:"How token losses are averaged: grpo within a sample, then over samples; dapo and bnpo over the step's tokens; dr_grpo divides by samples × max_tokens."`
-	ScaleRewards  string       `pf:"scale_rewards" enum:"group,batch,none" doc:"Whose standard deviation divides the advantages."`
-	MaskTruncated bool         `pf:"mask_truncated_completions" doc:"Gives no loss to a sample that was cut off, though its reward counts in its group."`
+	Rewards       reasoning.Weights `pf:"rewards" doc:"The weights of the scores in the reward."`
+	Generations   int               `pf:"generations" min:"2" max:"1024" doc:"Samples for each question."`
+	Iterations    int               `pf:"num_iterations" min:"1" max:"1000" doc:"Steps on each batch of samples."`
+	Beta          float64           `pf:"beta" min:"0" doc:"The weight of the KL term. The reference is the model as the stage received it."`
+	Epsilon       float64           `pf:"epsilon" above:"0" below:"1" doc:"Clips the ratio below 1."`
+	EpsilonHigh   *float64          `pf:"epsilon_high" above:"0" doc:"Clips the ratio above 1; by default, as epsilon."`
+	LossType      string            `pf:"loss_type" enum:"grpo,dapo,bnpo,dr_grpo" doc:"How token losses are averaged: grpo within a sample, then over samples; dapo and bnpo over the step's tokens; dr_grpo divides by samples × max_tokens."`
+	ScaleRewards  string            `pf:"scale_rewards" enum:"group,batch,none" doc:"Whose standard deviation divides the advantages."`
+	MaskTruncated bool              `pf:"mask_truncated_completions" doc:"Gives no loss to a sample that was cut off, though its reward counts in its group."`
 
 	BERTScore bertscore.Settings `pf:"bertscore" doc:"How reports are scored."`
 	reports   *bertscore.Scorer
@@ -65,7 +64,7 @@ func (s *GRPO) Check() error {
 	if s.TopK == 1 {
 		mistakes = append(mistakes, stage.Invalid("top_k", "At 1 a group's samples are all alike, so nothing is learnt."))
 	}
-	if s.Rewards == (eval.Rewards{}) {
+	if s.Rewards == (reasoning.Weights{}) {
 		mistakes = append(mistakes, stage.Invalid("rewards", "All the weights are 0, so nothing is learnt."))
 	}
 	return errors.Join(mistakes...)

@@ -51,7 +51,7 @@ func (s *GRPO) reward(ctx context.Context, row Graphed, samples []sampler.Sample
 	scores := make([]reasoning.Scores, len(samples))
 	var reports []bertscore.Pair
 	for i, sample := range samples {
-		if scores[i] = scorer.Score(s.Tokenizer.Decode(sample.Tokens), reasoning.Weights(s.Rewards)); isReport(row) {
+		if scores[i] = scorer.Score(s.Tokenizer.Decode(sample.Tokens), s.Rewards); isReport(row) {
 			reports = append(reports, bertscore.Pair{Candidate: scores[i].Prediction, Reference: row.Answer})
 		}
 	}
@@ -62,7 +62,7 @@ func (s *GRPO) reward(ctx context.Context, row Graphed, samples []sampler.Sample
 	rewards := make([]train.Reward, len(samples))
 	for i, each := range scores {
 		if isReport(row) {
-			each.Reward, each.Accuracy = each.Reward+s.Rewards.Accuracy*(f1[i]-each.Accuracy), f1[i]
+			each.SetAccuracy(f1[i], s.Rewards)
 		}
 		rewards[i] = train.Reward{Total: each.Reward, Parts: map[string]float64{"accuracy": each.Accuracy, "branch": each.Branch}}
 		if each.Step != nil {
