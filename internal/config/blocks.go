@@ -16,17 +16,11 @@ import (
 
 // expand returns a reference to a block, or with for_each an object of them.
 func (l *loader) expand(kind *stage.Kind, source *hcl.Block) cty.Value {
-	schema := &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "for_each"}}}
-	var names []string
-	for _, s := range stage.SettingsOf(reflect.TypeOf(kind.New()).Elem()) {
-		names = append(names, s.Name)
-		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: s.Name})
-	}
-	if kind.Role == stage.Batches || kind.Role == stage.Trains {
+	names := namesOf(stage.SettingsOf(reflect.TypeOf(kind.New()).Elem()))
+	if kind.IsHeavy() {
 		names = append(names, resourcesName)
-		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: resourcesName})
 	}
-	content, diags := source.Body.Content(schema)
+	content, diags := source.Body.Content(schemaOf(append(names, "for_each")))
 	for _, d := range diags {
 		if !strings.HasSuffix(d.Detail, "?") { // HCL has found nothing to suggest
 			d.Detail += " " + kind.Name + " takes " + strings.Join(names, ", ") + "."
@@ -56,6 +50,21 @@ func (l *loader) expand(kind *stage.Kind, source *hcl.Block) cty.Value {
 		instances[key] = instance(key, cty.ObjectVal(map[string]cty.Value{"key": cty.StringVal(key), "value": values[key]}))
 	}
 	return cty.ObjectVal(instances)
+}
+
+func namesOf(settings []stage.Setting) (names []string) {
+	for _, s := range settings {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+func schemaOf(attributes []string) *hcl.BodySchema {
+	var schema hcl.BodySchema
+	for _, name := range attributes {
+		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: name})
+	}
+	return &schema
 }
 
 // kindOf lets a block's kind follow its settings: see [stage.Kind.Served].
@@ -123,7 +132,7 @@ func (d *decoder) decodeBlock(source *hcl.Block, attributes hcl.Attributes, each
 	if piper, ok := d.block.Value.(stage.Piper); ok && !d.block.Open {
 		_, d.block.Open = piper.Columns()
 	}
-	if role := d.block.Kind.Role; role == stage.Batches || role == stage.Trains {
+	if d.block.Kind.IsHeavy() {
 		d.resources(attributes[resourcesName], each)
 	}
 	if checker, ok := d.block.Value.(stage.Checker); ok && !d.incomplete {

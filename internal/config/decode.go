@@ -113,10 +113,7 @@ func (d *decoder) assign(dst reflect.Value, v cty.Value, at place) {
 
 func (d *decoder) object(dst reflect.Value, v cty.Value, at place) {
 	settings := stage.SettingsOf(dst.Type())
-	var names []string
-	for _, s := range settings {
-		names = append(names, s.Name)
-	}
+	names := namesOf(settings)
 	values, ok := entries(v)
 	if !ok {
 		d.wrongType(at, "an object of "+strings.Join(names, ", "), v)

@@ -24,11 +24,7 @@ func (l *loader) defaultResources(blocks hcl.Blocks) stage.Resources {
 	}
 	target := reflect.ValueOf(&resources).Elem()
 	settings := stage.SettingsOf(target.Type())
-	var schema hcl.BodySchema
-	for _, s := range settings {
-		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: s.Name})
-	}
-	content, diags := blocks[0].Body.Content(&schema)
+	content, diags := blocks[0].Body.Content(schemaOf(namesOf(settings)))
 	l.report(diags...)
 	d := &decoder{loader: l}
 	for _, s := range settings {

@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"pathfinder/internal/tail"
+	"pathfinder/internal/wait"
 )
 
 // ledger keeps count of one Work over all the arrays that it takes.
@@ -140,10 +141,5 @@ func eventually(ctx context.Context, patience time.Duration, try func() error) e
 
 // pause sleeps between two looks at files, the longer the longer the wait has been.
 func pause(ctx context.Context, start time.Time) error {
-	select {
-	case <-time.After(min(max(time.Since(start)/100, 25*time.Millisecond), 2*time.Second)):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return wait.For(ctx, min(max(time.Since(start)/100, 25*time.Millisecond), 2*time.Second))
 }

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
-	"pathfinder/internal/runner/progress"
 	"pathfinder/internal/stage"
+	"pathfinder/internal/wait"
 )
 
 const (
@@ -78,7 +78,7 @@ func Serve(ctx context.Context, dir string, index int, node Node, work func(cont
 		case <-working.Done():
 		}
 	}()
-	stopNoting := progress.Every(noteInterval, func() {
+	stopNoting := wait.Every(noteInterval, func() {
 		if err := t.save(false); errors.Is(err, errReplaced) { // of other errors, the last one counts
 			stop()
 		}

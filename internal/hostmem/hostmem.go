@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"pathfinder/internal/wait"
 )
 
 const (
@@ -71,10 +73,8 @@ func Claim(ctx context.Context, bytes, total int, waiting func()) (release func(
 			}
 		}
 		waiting()
-		select {
-		case <-time.After(retry):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := wait.For(ctx, retry); err != nil {
+			return nil, err
 		}
 	}
 }

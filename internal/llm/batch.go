@@ -12,6 +12,7 @@ import (
 	"github.com/openai/openai-go/v3"
 
 	"pathfinder/internal/stage"
+	"pathfinder/internal/wait"
 )
 
 // batcher buys replies through the Batch API. A row's request is queued and the
@@ -182,7 +183,7 @@ const (
 
 // await returns when all awaited batches have been collected.
 func (r *round) await(ctx context.Context) error {
-	for wait, failed := r.firstPoll, 0; ; wait = min(wait*3/2, longestPoll) {
+	for pause, failed := r.firstPoll, 0; ; pause = min(pause*3/2, longestPoll) {
 		if err := r.poll(ctx); err == nil {
 			failed = 0
 		} else if failed++; !errors.Is(err, stage.ErrPassing) {
@@ -193,7 +194,7 @@ func (r *round) await(ctx context.Context) error {
 		if len(r.awaited) == 0 {
 			return nil
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := wait.For(ctx, pause); err != nil {
 			return err
 		}
 	}

@@ -93,7 +93,7 @@ func (b *Block) Check() error {
 	if b.APIKeyEnv != "" && !variableName.MatchString(b.APIKeyEnv) {
 		problems = append(problems, stage.Invalid("api_key_env", "This is the name of an environment variable, not the key itself."))
 	}
-	if b.keyVariable() != "" && u.Scheme == "http" && !isPrivate(b.hostname()) {
+	if b.KeyVariable() != "" && u.Scheme == "http" && !isPrivate(b.hostname()) {
 		problems = append(problems, stage.Invalid("base_url", "The key would travel to %s unencrypted. Use https://.", b.hostname()))
 	}
 	if _, known := b.price(); !known {
@@ -120,7 +120,8 @@ func (b *Block) Host() string {
 // Budget implements [stage.Remote].
 func (b *Block) Budget() (spentUSD, limitUSD float64) { return b.client.account.total(), b.BudgetUSD }
 
-func (b *Block) keyVariable() string {
+// KeyVariable implements [stage.Keyed].
+func (b *Block) KeyVariable() string {
 	if b.hostname() == openAIHost {
 		return cmp.Or(b.APIKeyEnv, "OPENAI_API_KEY")
 	}
@@ -153,7 +154,7 @@ func (b *Block) Open(ctx context.Context) error {
 	}
 	var key string
 	var keyless error
-	if name := b.keyVariable(); name != "" && !stage.ModeOf(ctx).Planning {
+	if name := b.KeyVariable(); name != "" && !stage.ModeOf(ctx).Planning {
 		if key = strings.TrimSpace(os.Getenv(name)); key == "" {
 			keyless = fmt.Errorf("no key for %s: the environment variable %s is not set", b.hostname(), name)
 		}

@@ -45,7 +45,7 @@ func TestCheck(t *testing.T) {
 
 func TestOnlyOpenAIHasADefaultKey(t *testing.T) {
 	for address, want := range map[string]string{"https://api.openai.com/v1": "OPENAI_API_KEY", "https://api.openai.com.example/v1": ""} {
-		if got := (&Block{BaseURL: address}).keyVariable(); got != want {
+		if got := (&Block{BaseURL: address}).KeyVariable(); got != want {
 			t.Errorf("%s takes its key from %q", address, got)
 		}
 	}

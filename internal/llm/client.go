@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"net/http"
 	"strings"
@@ -97,21 +98,24 @@ func (c *client) close() error {
 // complete returns the reply to a request, from the store if it is there. In a
 // plan or a batch a miss is pending; replyTokens is for the plan's estimate.
 func (c *client) complete(ctx context.Context, r request, replyTokens int) (reply, error) {
-	if stored, found, err := c.consult(ctx, r); found || err != nil {
-		return stored, err
-	}
-	if c.planner == nil && !c.block.Batch && !c.inherited {
+	body := sha256.Sum256(r.body)
+	stage.Cite(ctx, citation(r.key, body))
+	if c.planner == nil && !c.block.Batch && !c.inherited && !c.hasPulled {
 		return c.buyOnce(ctx, r)
 	}
 	var stored reply
 	var found, submitted bool
 	err := c.store.do("read a stored reply", func(tx *transaction) {
-		stored, found = tx.reply(r.key, c.oldest(ctx))
+		if stored, found = tx.reply(r.key, c.oldest(ctx)); !found && c.hasPulled && !stage.ModeOf(ctx).Refresh {
+			stored, found = tx.pulledReply(body[:])
+		}
 		submitted = !found && c.inherited && tx.batchOf(r.key) != ""
 	})
 	switch {
 	case found || err != nil:
 		return stored, err
+	case c.keyless != nil: // the run has started only for what was pulled
+		return reply{}, c.keyless
 	case c.planner != nil && submitted:
 		return reply{}, &stage.Pending{}
 	case c.planner != nil:

@@ -87,7 +87,7 @@ func (c *client) classify(ctx context.Context, err error) error {
 		if c.key == "" {
 			return c.stop(fmt.Errorf("%s wants a key (%s). Name its environment variable in api_key_env", where, said))
 		}
-		return c.stop(fmt.Errorf("%s refused the key in %s (%s)", where, c.block.keyVariable(), said))
+		return c.stop(fmt.Errorf("%s refused the key in %s (%s)", where, c.block.KeyVariable(), said))
 	case api.filtered():
 		return stage.Reject("the provider's content filter blocked the request (%s)", said)
 	case api.tooLong():

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"pathfinder/internal/wait"
 )
 
 // pacer spaces a block's requests evenly, since providers enforce a minute's
@@ -43,7 +45,7 @@ func (p *pacer) admit(ctx context.Context, tokens float64) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := sleep(ctx, time.Until(p.next)); err != nil {
+	if err := wait.For(ctx, time.Until(p.next)); err != nil {
 		return err
 	}
 	if err := p.awaitResume(ctx); err != nil {
@@ -72,18 +74,8 @@ func (p *pacer) awaitResume(ctx context.Context) error {
 		p.mu.Lock()
 		left := time.Until(p.resume)
 		p.mu.Unlock()
-		if err := sleep(ctx, left); err != nil || left <= 0 {
+		if err := wait.For(ctx, left); err != nil || left <= 0 {
 			return err
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

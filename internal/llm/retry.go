@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"pathfinder/internal/stage"
+	"pathfinder/internal/wait"
 )
 
 // passingFault is a failure that another try may not meet.
@@ -31,16 +32,16 @@ const (
 
 // wait is as long as the server asks, or else doubles with each try, with jitter.
 func (f *passingFault) wait(try int) time.Duration {
-	wait := min(firstWait<<min(try, 8), longestBackoff).Seconds()
-	wait -= rand.Float64() * wait / 2
+	delay := min(firstWait<<min(try, 8), longestBackoff).Seconds()
+	delay -= rand.Float64() * delay / 2
 	if ms, err := strconv.ParseFloat(f.header.Get("Retry-After-Ms"), 64); err == nil {
-		wait = ms / 1000
+		delay = ms / 1000
 	} else if seconds, err := strconv.ParseFloat(f.header.Get("Retry-After"), 64); err == nil {
-		wait = seconds
+		delay = seconds
 	} else if date, err := http.ParseTime(f.header.Get("Retry-After")); err == nil {
-		wait = time.Until(date).Seconds()
+		delay = time.Until(date).Seconds()
 	}
-	return time.Duration(min(wait, longestWait.Seconds()) * float64(time.Second))
+	return time.Duration(min(delay, longestWait.Seconds()) * float64(time.Second))
 }
 
 // maxWasted keeps an endpoint that has stopped answering from using up the budget.
@@ -60,12 +61,12 @@ func (c *client) retry(ctx context.Context, try func() error) error {
 			answers = now
 			failures--
 		}
-		wait := fault.wait(failures)
+		delay := fault.wait(failures)
 		if fault.limited {
-			if c.pacer.pause(wait) && wait >= notableWait {
-				c.block.env.Logf("%s: rate limited, pausing for %s (%s)", c.account.name, wait.Round(time.Second), fault)
+			if c.pacer.pause(delay) && delay >= notableWait {
+				c.block.env.Logf("%s: rate limited, pausing for %s (%s)", c.account.name, delay.Round(time.Second), fault)
 			}
-			wait += rand.N(max(wait, 0)/8 + 1) // so that those who were refused do not return as one
+			delay += rand.N(max(delay, 0)/8 + 1) // so that those who were refused do not return as one
 		}
 		if failures >= c.block.MaxRetries {
 			if fault.charged && c.wasted.Add(1) >= maxWasted {
@@ -74,7 +75,7 @@ func (c *client) retry(ctx context.Context, try func() error) error {
 			}
 			return c.giveUp(failures+1, fault)
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err := wait.For(ctx, delay); err != nil {
 			return err
 		}
 	}

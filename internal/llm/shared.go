@@ -1,13 +1,10 @@
 package llm
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"path/filepath"
-
-	"pathfinder/internal/stage"
 )
 
 // Replies from another team lie apart from those that were bought here, so they
@@ -34,23 +31,9 @@ func (tx *transaction) pulledReply(body []byte) (r reply, found bool) {
 	return r, found
 }
 
-// consult notes the request in its row's receipt, and answers it from the store
-// if that holds pulled replies. Only then does a run start without its key.
-func (c *client) consult(ctx context.Context, r request) (stored reply, found bool, err error) {
-	body := sha256.Sum256(r.body)
-	stage.Cite(ctx, base64.RawStdEncoding.EncodeToString(append(r.key[:], body[:]...)))
-	if !c.hasPulled {
-		return reply{}, false, nil
-	}
-	err = c.store.do("read a stored reply", func(tx *transaction) {
-		if stored, found = tx.reply(r.key, c.oldest(ctx)); !found && !stage.ModeOf(ctx).Refresh {
-			stored, found = tx.pulledReply(body[:])
-		}
-	})
-	if err == nil && !found {
-		err = c.keyless
-	}
-	return stored, found, err
+// citation names a request in a row's receipt: by its key, and then by its body's hash.
+func citation(key requestKey, body [sha256.Size]byte) string {
+	return base64.RawStdEncoding.EncodeToString(append(key[:], body[:]...))
 }
 
 // Replies is a store's replies, open for sharing. It is safe for concurrent use.
@@ -69,8 +52,8 @@ func (s *Replies) Close() error { return s.store.close() }
 // down has none.
 func (s *Replies) Cited(citations []string) (all []Shared, err error) {
 	err = s.store.do("read stored replies", func(tx *transaction) {
-		for _, citation := range citations {
-			hashes, err := base64.RawStdEncoding.DecodeString(citation)
+		for _, cited := range citations {
+			hashes, err := base64.RawStdEncoding.DecodeString(cited)
 			if err != nil || len(hashes) != 2*sha256.Size {
 				continue // another service's
 			}

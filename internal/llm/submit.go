@@ -10,6 +10,7 @@ import (
 	"github.com/openai/openai-go/v3"
 
 	"pathfinder/internal/stage"
+	"pathfinder/internal/wait"
 )
 
 // tagField is the key of our tag in a batch's metadata.
@@ -58,8 +59,8 @@ func (r *round) create(ctx context.Context, b batch, inputFile string) (id strin
 	tried, refused := false, false
 	err = r.call(ctx, func() (err error) {
 		if tried && !refused {
-			for _, wait := range []time.Duration{0, r.listingLag} {
-				_ = sleep(ctx, wait) // find sees an interrupt
+			for _, lag := range []time.Duration{0, r.listingLag} {
+				_ = wait.For(ctx, lag) // find sees an interrupt
 				if id, err = r.find(ctx, b); id != "" || err != nil {
 					return err
 				}

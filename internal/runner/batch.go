@@ -193,7 +193,7 @@ func (j *job) awaitTurn() {
 	}()
 	go func() {
 		for _, other := range j.stages {
-			if other != j && other.isHeavy() && !other.follows(j) {
+			if other != j && other.Kind.IsHeavy() && !other.follows(j) {
 				<-other.done
 			}
 		}

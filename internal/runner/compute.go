@@ -68,7 +68,7 @@ func (j *job) putResult(input dataset.Batch, result stage.Piped) (part, error) {
 	var unkept []int
 	for i, outcome := range result.Outcomes {
 		if d, ok := errors.AsType[*stage.Dropped](outcome); ok {
-			drops, unkept = append(drops, dataset.Drop{ID: ids[i].ID, Filtered: d.Filtered, Reason: d.Reason}), append(unkept, i)
+			drops, unkept = append(drops, d.Of(ids[i].ID)), append(unkept, i)
 		} else if outcome != nil {
 			return part{}, outcome
 		}

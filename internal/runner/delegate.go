@@ -22,7 +22,7 @@ func (j *job) site(ctx context.Context) context.Context {
 }
 
 func (j *job) candidateQueue() executor.Queue {
-	if !j.isHeavy() || len(j.Services) > 0 || j.Queue == nil {
+	if !j.Kind.IsHeavy() || len(j.Services) > 0 || j.Queue == nil {
 		return nil
 	}
 	return j.Queue()

@@ -4,8 +4,6 @@ import (
 	"iter"
 	"slices"
 	"sync"
-
-	"pathfinder/internal/dataset"
 )
 
 // feed lists a stage's parts in order as they are committed. It holds only their
@@ -15,7 +13,13 @@ type feed struct {
 	parts   []part
 	rows    int
 	closed  bool
-	changed chan struct{} // closed at the next change, if anyone waits
+	changed sync.Cond
+}
+
+func newFeed() *feed {
+	f := new(feed)
+	f.changed.L = &f.mu
+	return f
 }
 
 func (f *feed) add(p part) {
@@ -28,10 +32,7 @@ func (f *feed) change(do func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	do()
-	if f.changed != nil {
-		close(f.changed)
-		f.changed = nil
-	}
+	f.changed.Broadcast()
 }
 
 func (f *feed) size() (rows int, final bool) {
@@ -64,54 +65,13 @@ func (f *feed) at(i int) (part, bool) {
 		if f.closed {
 			return part{}, false
 		}
-		if f.changed == nil {
-			f.changed = make(chan struct{})
-		}
-		changed := f.changed
-		f.mu.Unlock()
-		<-changed
-		f.mu.Lock()
+		f.changed.Wait()
 	}
 	return f.parts[i], true
 }
 
-const maxRecentBytes = 24 << 20
-
-// recentBatches is the bounded queue between stages: one that keeps up takes its
-// batches from here, and one that lags reads them from the store.
-type recentBatches struct {
-	mu      sync.Mutex // guards all below
-	entries []recentBatch
-	bytes   int64
-}
-
-type recentBatch struct {
-	hash  string
-	batch dataset.Batch
-	bytes int64
-}
-
-func (r *recentBatches) add(hash string, b dataset.Batch) {
-	entry := recentBatch{hash: hash, batch: b}
-	for _, column := range b.Columns() {
-		entry.bytes += int64(column.Data().SizeInBytes())
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.entries, r.bytes = append(r.entries, entry), r.bytes+entry.bytes
-	for r.bytes > maxRecentBytes {
-		r.bytes -= r.entries[0].bytes
-		r.entries = slices.Delete(r.entries, 0, 1)
-	}
-}
-
-func (r *recentBatches) find(hash string) dataset.Batch {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, e := range r.entries {
-		if e.hash == hash {
-			return e.batch
-		}
-	}
-	return nil
+// emit passes on the job's next part.
+func (j *job) emit(p part) {
+	j.result.Parts = append(j.result.Parts, p)
+	j.feed.add(p)
 }

@@ -24,7 +24,6 @@ var errUpstream = errors.New("an earlier stage did not finish")
 type job struct {
 	*config.Block
 	*run
-	jobs   map[*config.Block]*job // all of the run's
 	forced bool
 
 	outdated bool // a file that a source consulted, such as an image, has changed
@@ -36,7 +35,7 @@ type job struct {
 	facts                       stage.Facts
 	cleanups                    []func() error // what close must undo, last first
 
-	feed    feed // the shards so far, if the stage makes rows
+	feed    *feed // the shards so far, if the stage makes rows
 	counter *progress.Counter
 	meter   stage.Meter
 	actions sync.Map     // the keys that it has looked up
@@ -72,14 +71,14 @@ type result struct {
 	hash    string       // of the rows or the model; set only if the result is whole
 }
 
-func newJob(r *run, b *config.Block, jobs map[*config.Block]*job) *job {
+func newJob(r *run, b *config.Block) *job {
 	unit := "row"
 	if b.Kind.Role == stage.Trains {
 		unit = "step"
 	}
 	known := make(chan struct{})
 	return &job{
-		Block: b, run: r, jobs: jobs,
+		Block: b, run: r, feed: newFeed(),
 		columnsKnown: known, announceColumns: sync.OnceFunc(func() { close(known) }),
 		forced:  slices.Contains(r.Force, b),
 		counter: progress.NewCounter(unit),
@@ -180,14 +179,12 @@ func (j *job) open(ctx context.Context) error {
 	return j.openErr
 }
 
-func (j *job) isHeavy() bool { return j.Kind.Role == stage.Trains || j.Kind.Role == stage.Batches }
-
 func (j *job) acquire(ctx context.Context) error {
 	if j.planning && !j.rehearsed() {
 		j.worked.Store(true)
 		return errUnknown
 	}
-	if j.isHeavy() {
+	if j.Kind.IsHeavy() {
 		j.awaitTurn()
 		select {
 		case j.heavy <- struct{}{}:

@@ -124,3 +124,16 @@ func (r *run) noticeDamage(err error) error {
 	r.store.Distrust()
 	return fmt.Errorf("%w; run again to rebuild it", err)
 }
+
+type pictured struct {
+	Images []string `json:"images"`
+}
+
+// imagesIn returns the names in the rows' images column, if they have one of that form.
+func imagesIn(rows dataset.Batch) (names []string) {
+	decoded, _ := dataset.Decode[pictured](rows)
+	for _, row := range decoded {
+		names = append(names, row.Images...)
+	}
+	return names
+}

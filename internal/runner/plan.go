@@ -3,15 +3,9 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"math"
 	"slices"
-	"strings"
 	"sync"
-	"text/tabwriter"
-
-	"github.com/dustin/go-humanize"
 
 	"pathfinder/internal/config"
 	"pathfinder/internal/dataset"
@@ -185,41 +179,4 @@ func foreseen(task stage.Task) func(context.Context, int) error {
 		}
 		return &pending
 	}
-}
-
-// Print writes the plan as a table, and what would leave this machine.
-func (p Plan) Print(w io.Writer) error {
-	if len(p.Stages) == 0 {
-		return nil
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "stage\tstatus\trows\trequests\ttokens in\ttokens out\tcost\twhy")
-	for _, s := range p.Stages {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\t%s\n",
-			s.Address, s.Status, s.Rows, s.Requests, s.InputTokens, s.OutputTokens, dollars(s.CostUSD), s.Reason)
-	}
-	fmt.Fprintf(table, "\n%s\n", p.verdict())
-	return table.Flush()
-}
-
-func (p Plan) verdict() string {
-	if !slices.ContainsFunc(p.Stages, func(s Step) bool { return s.Status == WouldRun }) {
-		return "Everything is up to date."
-	}
-	if p.Requests == 0 {
-		return "A run would send no requests, and cost nothing."
-	}
-	lines := []string{fmt.Sprintf("A run would send about %s and %s tokens, repairs included, and cost about %s.",
-		count(int(p.Requests), "request"), humanize.Comma(p.InputTokens+p.OutputTokens), dollars(p.CostUSD))}
-	for _, t := range p.Teachers {
-		line := fmt.Sprintf("Rows would go to %s through %s", t.Host, t.Address)
-		if left := max(t.BudgetUSD-t.SpentUSD, 0); t.CostUSD > 0 {
-			line += fmt.Sprintf(", which has %s left of its %s", dollars(left), dollars(t.BudgetUSD))
-			if t.CostUSD > left {
-				line += ": the run would stop there, unless you raise budget_usd"
-			}
-		}
-		lines = append(lines, line+".")
-	}
-	return strings.Join(lines, "\n")
 }

@@ -88,9 +88,3 @@ func (j *job) stillSo(ctx context.Context, consulted string) bool {
 	j.outdated = err == nil && !j.Value.(stage.Consulter).StillSo(ctx, note)
 	return err == nil && !j.outdated
 }
-
-// emit passes on the job's next part.
-func (j *job) emit(p part) {
-	j.result.Parts = append(j.result.Parts, p)
-	j.feed.add(p)
-}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dustin/go-humanize/english"
+
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
 )
@@ -70,7 +72,7 @@ func (r *rejections) add(id string, outcome error) error {
 	if !dropped || d.Filtered {
 		return nil
 	}
-	r.consider(dataset.Drop{ID: id, Reason: d.Reason})
+	r.consider(d.Of(id))
 	return r.check(earlyDeviations)
 }
 
@@ -131,5 +133,5 @@ func (r *rejections) check(deviations float64) error {
 		fmt.Fprintf(&examples, "\n  %s", d)
 	}
 	return fmt.Errorf("%d of %s were rejected (%.0f%%), and max_rejected is %g. For example:%s\nMend the cause, or raise max_rejected and run again; no reply is bought twice",
-		r.tally.rejected, count(r.tally.rows, "row"), 100*float64(r.tally.rejected)/float64(r.tally.rows), r.tolerated, &examples)
+		r.tally.rejected, english.Plural(r.tally.rows, "row", ""), 100*float64(r.tally.rejected)/float64(r.tally.rows), r.tolerated, &examples)
 }

@@ -4,16 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
-	"text/tabwriter"
 	"time"
-
-	"pathfinder/internal/runner/progress"
 )
 
 // Status is how a stage ended.
@@ -128,76 +119,4 @@ func (j *job) showFirstRejection() {
 			}
 		}
 	}
-}
-
-func (o *Outcome) sentence() string {
-	text := string(o.Status)
-	if o.Status == Ran {
-		text += " in " + o.duration()
-	}
-	text += ": " + count(o.Rows, "row")
-	if o.Filtered > 0 {
-		text += fmt.Sprintf(", %d filtered", o.Filtered)
-	}
-	if o.Rejected > 0 {
-		text += fmt.Sprintf(", %d rejected", o.Rejected)
-	}
-	return text
-}
-
-func (o *Outcome) duration() string {
-	return progress.Duration(time.Duration(o.Seconds * float64(time.Second)))
-}
-
-// dollars never rounds a cost down to nothing.
-func dollars(usd float64) string {
-	if usd > 0 && usd < 0.005 {
-		return "<$0.01"
-	}
-	return fmt.Sprintf("$%.2f", usd)
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// Print writes the closing tables: the stages, then their scores. A run that
-// never began has none.
-func (r Report) Print(w io.Writer) error {
-	if !slices.ContainsFunc(r.Stages, func(o Outcome) bool { return o.Status != Skipped }) {
-		return nil
-	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "stage\tstatus\trows\tfiltered\trejected\trequests\tcost\ttime")
-	shown := false
-	for _, o := range r.Stages {
-		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\t%s\n",
-			o.Address, o.Status, o.Rows, o.Filtered, o.Rejected, o.Requests, dollars(o.CostUSD), o.duration())
-		shown = shown || o.Path != ""
-	}
-	for _, o := range r.Stages {
-		if len(o.table) > 0 {
-			fmt.Fprintf(table, "\n%s\n", o.Address)
-		}
-		for _, row := range o.table {
-			fmt.Fprintln(table, strings.Join(row, "\t"))
-		}
-	}
-	if shown {
-		fmt.Fprintf(table, "\nResults are in %s%c\n", shorten(r.out), filepath.Separator)
-	}
-	return table.Flush()
-}
-
-// shorten makes a path relative if it lies under the current folder.
-func shorten(path string) string {
-	if here, err := os.Getwd(); err == nil {
-		if relative, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(relative) {
-			return relative
-		}
-	}
-	return path
 }

@@ -55,6 +55,7 @@ type run struct {
 	Options
 	planning         bool
 	pipeline         config.Pipeline
+	jobs             map[*config.Block]*job
 	stages, services []*job
 
 	store     *store.Store
@@ -83,14 +84,13 @@ func Run(ctx context.Context, pipeline config.Pipeline, options Options) (Report
 }
 
 func newRun(pipeline config.Pipeline, options Options) *run {
-	r := &run{Options: options, pipeline: pipeline, heavy: make(chan struct{}, 1)}
+	r := &run{Options: options, pipeline: pipeline, jobs: map[*config.Block]*job{}, heavy: make(chan struct{}, 1)}
 	if r.Limit > 0 {
 		r.Out = filepath.Join(r.Out, TrialDir)
 	}
-	jobs := map[*config.Block]*job{}
 	for _, b := range pipeline {
-		j := newJob(r, b, jobs)
-		jobs[b] = j
+		j := newJob(r, b)
+		r.jobs[b] = j
 		if b.Kind.Role == stage.Serves {
 			r.services = append(r.services, j)
 		} else {

@@ -142,7 +142,7 @@ func (t *transformer) finish(w *shardWork) (attempt, error) {
 		}
 		answered = append(answered, i)
 		if d, ok := errors.AsType[*stage.Dropped](outcome); ok {
-			drops = append(drops, dataset.Drop{ID: w.ids[i].ID, Filtered: d.Filtered, Reason: d.Reason})
+			drops = append(drops, d.Of(w.ids[i].ID))
 		} else if outcome != nil {
 			a.faults = append(a.faults, outcome)
 		}

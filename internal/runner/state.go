@@ -1,28 +1,16 @@
 package runner
 
 import (
-	"net/url"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"time"
 
-	"pathfinder/internal/config"
-	"pathfinder/internal/runner/progress"
 	"pathfinder/internal/runner/store"
+	"pathfinder/internal/wait"
 )
 
 // Heartbeat is how often a stage at work notes its [store.State].
 const Heartbeat = 2 * time.Second
-
-// Folder is where a block's result is shown under out.
-func Folder(out string, b *config.Block) string {
-	name := b.Group()
-	if b.EachKey != "" {
-		name += "." + url.PathEscape(b.EachKey)
-	}
-	return filepath.Join(out, name)
-}
 
 // keepState notes how the job stands until the returned function is called, once
 // the job is concluded. A note that cannot be written fails nothing.
@@ -32,7 +20,7 @@ func (j *job) keepState() (settle func()) {
 	}
 	before := store.ReadState(j.store.Dir, j.dir())
 	shown, _ := j.store.Current(j.dir())
-	stop := progress.Every(Heartbeat, func() {
+	stop := wait.Every(Heartbeat, func() {
 		if j.worked.Load() {
 			state := j.unfinished(before)
 			state.Heard = time.Now()

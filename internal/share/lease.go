@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"pathfinder/internal/wait"
 )
 
 const (
@@ -58,19 +60,14 @@ func acquire(ctx context.Context, p place, waiting func()) (*lease, error) {
 			return nil, err
 		}
 		waiting()
-		if !sleep(ctx, mathrand.N(leaseTime/20)) {
-			return nil, ctx.Err()
+		if err := wait.For(ctx, mathrand.N(leaseTime/20)); err != nil {
+			return nil, err
 		}
 	}
 	lasting := context.WithoutCancel(ctx) // a write that is abandoned could land after the release
-	holding, stop := context.WithCancel(lasting)
-	var renewing sync.WaitGroup
-	l.stop = func() { stop(); renewing.Wait() }
-	renewing.Go(func() {
-		for sleep(holding, leaseTime/5) {
-			_ = l.renew(lasting) // check tries again, and says why it cannot
-		}
-	})
+	l.stop = sync.OnceFunc(wait.Every(leaseTime/5, func() {
+		_ = l.renew(lasting) // check tries again, and says why it cannot
+	}))
 	return l, nil
 }
 
@@ -134,7 +131,7 @@ func (l *lease) lost() error {
 // goes by the wall clock, which runs on while a laptop sleeps.
 func (l *lease) check(ctx context.Context) error {
 	for try := 0; time.Duration(time.Now().UnixNano()-l.renewed.Load()) > safeTime; try++ {
-		if try == maxTries || !sleep(ctx, time.Duration(try)*leaseTime/20) {
+		if try == maxTries || wait.For(ctx, time.Duration(try)*leaseTime/20) != nil {
 			return cmp.Or(ctx.Err(), l.lost())
 		}
 		if err := l.renew(ctx); err != nil {
@@ -157,13 +154,4 @@ func (l *lease) release() error {
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) (whole bool) {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -52,6 +52,9 @@ const (
 // MakesRows reports whether the kind's output is a data set.
 func (k *Kind) MakesRows() bool { return k.Role != Serves && k.Role != Trains }
 
+// IsHeavy reports whether the kind is compute-heavy: its stages take turns on a device, or go to a cluster.
+func (k *Kind) IsHeavy() bool { return k.Role == Batches || k.Role == Trains }
+
 // Task is the work on one shard. A Mapper's has Row, and a Batcher's has Batch.
 type Task struct {
 	Row      func(ctx context.Context, i int) error

@@ -1,10 +1,10 @@
 package stage
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"sync"
+
+	"pathfinder/internal/dataset"
 )
 
 // Dropped is the outcome of a row that is left out for good. It is found
@@ -15,6 +15,11 @@ type Dropped struct {
 }
 
 func (d *Dropped) Error() string { return d.Reason }
+
+// Of returns the record of the row's dropping.
+func (d *Dropped) Of(id string) dataset.Drop {
+	return dataset.Drop{ID: id, Filtered: d.Filtered, Reason: d.Reason}
+}
 
 // Filter leaves out a sound row that is of no use to the stage.
 func Filter(format string, args ...any) error {
@@ -50,38 +55,4 @@ var ErrPassing = errors.New("passing fault")
 // row's shard is not committed, the others go on, and the run fails at its end.
 func Passing(err error) error {
 	return fmt.Errorf("%w: %w", ErrPassing, err)
-}
-
-// Meter counts what a stage spends in one run.
-type Meter struct {
-	mu       sync.Mutex // guards both totals
-	requests int
-	usd      float64
-}
-
-type meterKey struct{}
-
-// Attach returns a context whose calls of [Spend] are counted by m.
-func (m *Meter) Attach(ctx context.Context) context.Context {
-	return context.WithValue(ctx, meterKey{}, m)
-}
-
-// Total is what has been spent so far.
-func (m *Meter) Total() (requests int, usd float64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.requests, m.usd
-}
-
-// Spend charges requests that were really sent, and their cost, to the stage
-// that was given ctx. A stored reply is not a request.
-func Spend(ctx context.Context, requests int, usd float64) {
-	m, ok := ctx.Value(meterKey{}).(*Meter)
-	if !ok {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.requests += requests
-	m.usd += usd
 }

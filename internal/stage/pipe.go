@@ -28,9 +28,3 @@ type Piped struct {
 func PiperKind(spec Spec, fresh func() Piper) Kind {
 	return Kind{Spec: spec, Role: Batches, New: func() any { return fresh() }, Needs: []string{"id"}}
 }
-
-// Keyed is a Service that reads a key from the environment.
-type Keyed interface {
-	// KeyVariable names the variable, or is empty. It may be asked before Prepare.
-	KeyVariable() string
-}

@@ -2,6 +2,8 @@ package stage
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -84,4 +86,13 @@ func (e *SettingError) Error() string { return e.Setting + ": " + e.Problem }
 // Invalid reports a mistake from Check. The problem is a full sentence.
 func Invalid(setting, format string, args ...any) error {
 	return &SettingError{Setting: setting, Problem: fmt.Sprintf(format, args...)}
+}
+
+// NamedModel reads a name as the folder dir if that exists or the name looks like a
+// path, and else as a Hub id.
+func NamedModel(name, dir string) Model {
+	if info, err := os.Stat(dir); err == nil && info.IsDir() || filepath.IsAbs(name) || strings.HasPrefix(name, ".") {
+		return Model{Dir: dir}
+	}
+	return Model{Hub: name}
 }

@@ -72,3 +72,32 @@ func (s *trainingSet[In]) Train(ctx context.Context, dir string, report Reporter
 	rows, _ := s.sorted()
 	return s.trainer.Train(ctx, rows, dir, report)
 }
+
+// Trainer makes a model from its whole input. It is compute-heavy, as a Batcher
+// is. Its key covers the columns of In and the set of rows, not their order.
+type Trainer[In any] interface {
+	// Train writes a model into dir, which exists and is empty, and is kept only
+	// if Train succeeds. The order of rows depends on their content alone, and
+	// there is at least one. An error stops the run.
+	Train(ctx context.Context, rows []In, dir string, report Reporter) error
+}
+
+// MetricsFile is a Trainer's log, in its model's folder. It holds times, so the
+// keys of the stages that use the model do not cover it.
+const MetricsFile = "metrics.jsonl"
+
+// EventsFile is the same log for TensorBoard, and is in no key either.
+const EventsFile = "events.out.tfevents.pathfinder"
+
+// Reporter hears from a Trainer. It is safe for concurrent use.
+type Reporter interface {
+	// Step says that done of total steps are over. Status is a few words, such
+	// as "loss 1.92".
+	Step(done, total int, status string)
+
+	// Reject records that a row is left out of training.
+	Reject(id, reason string)
+	// Keep returns a folder for checkpoints, beside the model's. It holds what
+	// earlier tries at the same training left, and goes once the model is stored.
+	Keep() string
+}

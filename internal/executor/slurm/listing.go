@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"pathfinder/internal/executor"
+	"pathfinder/internal/wait"
 )
 
 // One squeue serves all of a run's stages. It comes the more seldom the longer it is
@@ -45,10 +46,8 @@ func (l *listing) next(ctx context.Context) (map[string]map[int]executor.State, 
 		if fresh {
 			return arrays, nil
 		}
-		select {
-		case <-time.After(fastestPoll / 5):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := wait.For(ctx, fastestPoll/5); err != nil {
+			return nil, err
 		}
 	}
 }

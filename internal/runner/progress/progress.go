@@ -13,6 +13,9 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
+
+	"pathfinder/internal/escape"
+	"pathfinder/internal/wait"
 )
 
 const plainInterval = 10 * time.Second
@@ -36,11 +39,11 @@ func New(out io.Writer, width int) *Display {
 	return d
 }
 
-// Printf prints a line about the named work.
+// Printf prints a line about the named work. It may quote rows, so it is kept from driving the terminal.
 func (d *Display) Printf(name, format string, args ...any) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	fmt.Fprintf(d.out, "%-*s  %s\n", d.width, name, strings.TrimRight(fmt.Sprintf(format, args...), "\n"))
+	fmt.Fprintf(d.out, "%-*s  %s\n", d.width, name, escape.Terminal(strings.TrimRight(fmt.Sprintf(format, args...), "\r\n")))
 }
 
 // Close ends the display, once every counter is stopped.
@@ -54,7 +57,7 @@ func (d *Display) Close() {
 func (d *Display) Show(name string, c *Counter) (stop func()) {
 	if d.bars == nil {
 		var last string
-		return Every(plainInterval, func() {
+		return wait.Every(plainInterval, func() {
 			if line := c.read().String(); line != last {
 				last = line
 				d.Printf(name, "%s", line)
@@ -73,23 +76,4 @@ func (d *Display) Show(name string, c *Counter) (stop func()) {
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return c.read().String() })),
 	)
 	return func() { bar.Abort(true) }
-}
-
-// Every calls do at an interval until stop is called.
-func Every(interval time.Duration, do func()) (stop func()) {
-	ticker, stopped := time.NewTicker(interval), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-ticker.C:
-				do()
-			case <-stopped:
-				return
-			}
-		}
-	}()
-	return func() {
-		ticker.Stop()
-		stopped <- struct{}{} // waits for a line that is being printed
-	}
 }

@@ -4,7 +4,6 @@ package s3test
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // the s3:// scheme
+
+	"pathfinder/internal/freeport"
 )
 
 // Bucket exists once Start returns.
@@ -41,7 +42,8 @@ func Start(t *testing.T, root string) string {
 		"-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=100MiB", "-s3", "-s3.config=" + config, "-s3.port.iceberg=0",
 		"-filer.localSocket=" + filepath.Join(dir, "f"), "-s3.localSocket=" + filepath.Join(dir, "s"),
 	}
-	ports := freePorts(t, 8)
+	ports, err := freeport.Take(8)
+	check(t, err)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		args = append(args, fmt.Sprintf("-%s.port=%d", part, ports[2*i]), fmt.Sprintf("-%s.port.grpc=%d", part, ports[2*i+1]))
 	}
@@ -81,16 +83,6 @@ func awaitBucket(t *testing.T) error {
 		}
 	}
 	return err
-}
-
-func freePorts(t *testing.T, n int) (ports []int) {
-	for range n {
-		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-		check(t, err)
-		defer listener.Close() // at the end, so that no port comes twice
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-	}
-	return ports
 }
 
 func check(t *testing.T, err error) {

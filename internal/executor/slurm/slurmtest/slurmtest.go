@@ -7,16 +7,16 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
+
+	"pathfinder/internal/freeport"
 )
 
 // Nodes are the cluster's.
@@ -75,7 +75,7 @@ func Start(cpus int) (_ *Cluster, err error) {
 
 func (c *Cluster) start(cpus int) error {
 	path := func(name string) string { return filepath.Join(c.dir, name) }
-	ports, err := freePorts(1 + len(Nodes))
+	ports, err := freeport.Take(1 + len(Nodes))
 	host, hostErr := os.Hostname()
 	if err = errors.Join(err, hostErr); err != nil {
 		return err
@@ -104,24 +104,6 @@ func (c *Cluster) start(cpus int) error {
 		states, _ := c.Run("sinfo", "--Node", "--noheader", "--format=%T")
 		return slices.Equal(strings.Fields(states), []string{"idle", "idle"})
 	})
-}
-
-// given holds the ports of this process's clusters. Each looks free until its daemon is up.
-var given sync.Map
-
-func freePorts(n int) (ports []int, _ error) {
-	for len(ports) < n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		port := listener.Addr().(*net.TCPAddr).Port
-		if _, taken := given.LoadOrStore(port, nil); !taken {
-			ports = append(ports, port)
-		}
-	}
-	return ports, nil
 }
 
 func (c *Cluster) daemon(name string, args ...string) error {

@@ -1,4 +1,0 @@
-package llm
-
-// KeyVariable implements [stage.Keyed].
-func (b *Block) KeyVariable() string { return b.keyVariable() }
