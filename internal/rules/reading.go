@@ -9,17 +9,15 @@ import (
 	"pathfinder/reasoning"
 )
 
-// reading is all that the rules make of an item. Each stage reads the item
-// afresh, which is cheaper than carrying this between them.
+// reading is all that the rules make of an item. Stages share it, and do not change it.
 type reading struct {
-	item      reasoning.Item
-	question  []sentence
-	asked     terms
-	arguments []argument // one for each candidate
-	clues     []string   // the question's phrases, the most telling first
-	exception bool       // the question asks for the option that does not fit
-	plain     bool       // every option has a plain statement of its own
-	silent    bool       // some option has no statement
+	item       reasoning.Item
+	candidates []reasoning.Candidate
+	arguments  []argument // one for each candidate
+	opening    sentence   // the explanation's first
+	exception  bool       // the question asks for the option that does not fit
+	plain      bool       // every option has a plain statement of its own
+	silent     bool       // some option has no statement
 }
 
 // argument is the case for or against one option.
@@ -33,30 +31,26 @@ const (
 	maxKeyWords = 4 // two phrases are named only if they are this short together
 )
 
-func read(item reasoning.Item, candidates []reasoning.Candidate) *reading {
-	r := &reading{item: item, question: split(item.Question, reasoning.FromQuestion)}
-	r.asked = termsOf(r.question...)
-	if n := len(r.question); n > 0 {
-		last := &r.question[n-1]
+func read(item reasoning.Item, candidates []reasoning.Candidate, question []sentence) *reading {
+	r := &reading{item: item, candidates: candidates}
+	if n := len(question); n > 0 {
+		last := &question[n-1]
 		r.exception = last.holds(last.all(), exceptions) && !last.holds(span{0, 1}, whys)
 	}
-	explanation := explanationOf(item)
-	statements := findStatements(candidates, explanation, r.asked, r.exception)
+	asked, explanation := termsOf(question...), explanationOf(item)
+	statements := findStatements(candidates, explanation, asked, r.exception)
 	r.silent = slices.Contains(statements, nil)
 	r.plain = !r.silent && !r.exception
 	for i, st := range statements {
 		r.plain = r.plain && st.isPlain() &&
 			!slices.ContainsFunc(statements[:i], func(other *statement) bool { return other.sentence == st.sentence })
 	}
-	var answer terms
 	for i, st := range statements {
-		supported := candidates[i].Verdict == reasoning.Support
-		r.arguments = append(r.arguments, r.argue(st, supported))
-		if st != nil && supported {
-			answer = termsOf(*st.sentence, explanation[0])
+		if st != nil {
+			st.sentence, r.opening = new(*st.sentence), explanation[0] // so that the other sentences are freed
 		}
+		r.arguments = append(r.arguments, r.argue(st, candidates[i].Verdict == reasoning.Support, asked))
 	}
-	r.clues = r.findClues(answer)
 	return r
 }
 
@@ -71,7 +65,7 @@ func explanationOf(item reasoning.Item) []sentence {
 
 // argue picks a statement's key phrases: for the right answer what the question
 // shows, and for a wrong one what it does not.
-func (r *reading) argue(st *statement, supported bool) argument {
+func (r *reading) argue(st *statement, supported bool, asked terms) argument {
 	if st == nil {
 		return argument{}
 	}
@@ -81,7 +75,7 @@ func (r *reading) argue(st *statement, supported bool) argument {
 	}
 	ranked := rank(phrases, func(p span) float64 {
 		substance := float64(st.substance(p))
-		inQuestion := min(float64(st.shared(p, r.asked))/substance, 1)
+		inQuestion := min(float64(st.shared(p, asked))/substance, 1)
 		if !supported {
 			inQuestion = -inQuestion
 		}
@@ -104,18 +98,25 @@ func (r *reading) argue(st *statement, supported bool) argument {
 
 var labRow = regexp.MustCompile(`^\d.*[/%]\S* [A-Z]`)
 
-// findClues favours the phrases that the explanation opens with, or repeats for the right answer.
-func (r *reading) findClues(answer terms) []string {
+// clues returns the question's most telling phrases: those that the explanation opens
+// with, or repeats for the right answer.
+func (r *reading) clues(question []sentence) []string {
+	var answer terms
+	for i, a := range r.arguments {
+		if a.statement != nil && r.candidates[i].Verdict == reasoning.Support {
+			answer = termsOf(*a.sentence, r.opening)
+		}
+	}
 	type clue struct {
 		in *sentence
 		span
 	}
 	var clues []clue
-	for i := range r.question {
-		s := &r.question[i]
+	for i := range question {
+		s := &question[i]
 		for _, p := range s.phrases(s.all(), nil) {
 			// A lab value runs on into the next line's name: "9 mg/dL Glucose".
-			if !labRow.MatchString(s.slice(p)) {
+			if text := s.slice(p); !isDigit(text[0]) || !labRow.MatchString(text) {
 				clues = append(clues, clue{s, p})
 			}
 		}
@@ -145,10 +146,15 @@ func (r *reading) phrase(s *sentence, p span) string {
 }
 
 // rank returns the items by falling merit, and otherwise in their order.
-func rank[T comparable](items []T, merit func(T) float64) []T {
-	merits := make(map[T]float64, len(items))
-	for _, item := range items {
-		merits[item] = merit(item)
+func rank[T any](items []T, merit func(T) float64) []T {
+	merits, order := make([]float64, len(items)), make([]int, len(items))
+	for i, item := range items {
+		merits[i], order[i] = merit(item), i
 	}
-	return slices.SortedStableFunc(slices.Values(items), func(a, b T) int { return cmp.Compare(merits[b], merits[a]) })
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(merits[j], merits[i]) })
+	ranked := make([]T, len(items))
+	for to, from := range order {
+		ranked[to] = items[from]
+	}
+	return ranked
 }

@@ -27,12 +27,14 @@ func Extract(item reasoning.Item, candidates []reasoning.Candidate) []reasoning.
 	if seen := sight(item, candidates); seen != nil {
 		return sightEntities(seen)
 	}
-	r := read(item, candidates)
+	sentences := split(item.Question, reasoning.FromQuestion)
+	r := read(item, candidates, sentences)
+	recent.Add(item.ID, r)
 	var entities []reasoning.Entity
 	add := func(text, origin string) {
 		entities = append(entities, reasoning.Entity{Text: text, Type: entityType, Origin: origin})
 	}
-	for _, clue := range r.clues {
+	for _, clue := range r.clues(sentences) {
 		add(clue, reasoning.FromQuestion)
 	}
 	question := strings.ToLower(item.Question)
@@ -45,8 +47,8 @@ func Extract(item reasoning.Item, candidates []reasoning.Candidate) []reasoning.
 			}
 		}
 	}
-	if _, err := reasoning.NewNodes(entities, candidates); err != nil && len(r.question) > 0 {
-		last := r.question[len(r.question)-1] // "Which is true?" has no phrase, yet needs a graph
+	if _, err := reasoning.NewNodes(entities, candidates); err != nil && len(sentences) > 0 {
+		last := sentences[len(sentences)-1] // "Which is true?" has no phrase, yet needs a graph
 		add(last.slice(span{0, min(len(last.words), 2*maxPhrase)}), reasoning.FromQuestion)
 	}
 	return entities
@@ -99,14 +101,14 @@ func Prune(g *reasoning.Graph) []int {
 
 // linked is a reading, with its phrases looked up among a graph's nodes.
 type linked struct {
-	*reading
+	reading
 	graph *reasoning.Graph
 	find  func(text string) int
 	clue  int // the node that an option is weighed against when nothing is said of it
 }
 
 func link(item reasoning.Item, candidates []reasoning.Candidate, g *reasoning.Graph) *linked {
-	l := &linked{reading: read(item, candidates), graph: g, find: g.Finder()}
+	l := &linked{reading: *recall(item, candidates), graph: g, find: g.Finder()}
 	l.clue = slices.IndexFunc(g.Nodes, func(n reasoning.Node) bool { return !n.IsOption() })
 	// A statement whose phrases are no nodes leaves as little to say as none.
 	l.silent = slices.ContainsFunc(l.arguments, func(a argument) bool { return len(l.nodesOf(a, a.key)) == 0 })

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -227,8 +226,11 @@ func mainPoint(explanation []sentence, question terms, answer name, taken []*sta
 	return best
 }
 
-// pronouncement marks a sentence that only declares the answer, and gives no reason.
-var pronouncement = regexp.MustCompile(`(?i)most appropriate|next (?:best )?step`)
+// pronounces reports whether the sentence only declares the answer, and gives no reason.
+func (s *sentence) pronounces() bool {
+	text := strings.ToLower(s.text)
+	return strings.Contains(text, "most appropriate") || strings.Contains(text, "next step") || strings.Contains(text, "next best step")
+}
 
 // readability favours a short, whole sentence that stands alone and has the option as its subject.
 func (st *statement) readability() float64 {
@@ -241,7 +243,7 @@ func (st *statement) readability() float64 {
 	if st.isTable() {
 		merit -= 2.5
 	}
-	if pronouncement.MatchString(st.text) {
+	if st.pronounces() {
 		merit -= 2.5
 	}
 	return merit

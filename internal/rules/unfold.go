@@ -12,6 +12,7 @@ import (
 // false if there is nothing to reason from: only the question and its answer.
 func Unfold(item reasoning.Item, candidates []reasoning.Candidate, g *reasoning.Graph) (paragraphs []reasoning.Paragraph, ok bool) {
 	l, sighted := link(item, candidates, g), sight(item, candidates) != nil
+	recent.Remove(item.ID) // no later stage reads it
 	ok = sighted || slices.ContainsFunc(l.arguments, func(a argument) bool { return a.statement != nil }) ||
 		slices.ContainsFunc(g.Nodes, func(n reasoning.Node) bool { return !n.IsOption() && n.Origin != reasoning.FromQuestion })
 	for i, c := range candidates {
