@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 )
@@ -15,6 +16,10 @@ type bpe struct {
 	byteIDs    [256]int32
 	merges     map[pair]merge
 	wholeWords bool // a word in the vocabulary is taken as it is, as in Llama 3
+
+	// whole marks, by id, the tokens whose bytes have been seen to merge into them alone.
+	// Most words are such, and are merged only once.
+	whole []atomic.Bool
 }
 
 type pair struct{ left, right int32 }
@@ -49,33 +54,46 @@ func newBPE(spec map[string]gjson.Result) (*bpe, error) {
 
 func (b *bpe) readVocabulary(vocab gjson.Result) error {
 	b.ids = make(map[string]int32, strings.Count(vocab.Raw, ","))
+	var (
+		bytes []byte
+		taken []bool // by id
+	)
 	for token, value := range vocab.ForEach {
 		id, err := parseID(value)
 		if err != nil {
 			return fmt.Errorf("token %q: %w", token.Str, err)
 		}
-		if bytes := tokenBytes(token.Str); bytes != "" {
-			b.ids[bytes] = id
+		taken = append(taken, make([]bool, max(int(id)+1-len(taken), 0))...)
+		if taken[id] {
+			return fmt.Errorf("token %q has the id %d, as another has", token.Str, id)
+		}
+		taken[id] = true
+		if bytes = appendBytes(bytes[:0], token.Str); len(bytes) > 0 {
+			b.ids[string(bytes)] = id
 		}
 	}
+	b.whole = make([]atomic.Bool, len(taken))
 	if len(b.ids) == 0 {
 		return errors.New("the vocabulary is empty")
 	}
 	for i := range b.byteIDs {
-		b.byteIDs[i] = b.id(string([]byte{byte(i)}))
+		b.byteIDs[i] = b.id([]byte{byte(i)})
 	}
 	return nil
 }
 
 func (b *bpe) readMerges(rules gjson.Result) error {
 	b.merges = make(map[pair]merge, len(b.ids))
+	var bytes []byte
 	for rank, rule := range rules.ForEach {
 		left, right, _ := strings.Cut(rule.Str, " ")
 		if rule.IsArray() {
 			left, right = rule.Get("0").Str, rule.Get("1").Str
 		}
-		left, right = tokenBytes(left), tokenBytes(right)
-		parts, whole := pair{b.id(left), b.id(right)}, b.id(left+right)
+		bytes = appendBytes(bytes[:0], left)
+		cut := len(bytes)
+		bytes = appendBytes(bytes, right)
+		parts, whole := pair{b.id(bytes[:cut]), b.id(bytes[cut:])}, b.id(bytes)
 		if min(parts.left, parts.right, whole) == none {
 			return fmt.Errorf("merge %s needs a token that is not in the vocabulary", rule.Raw)
 		}
@@ -84,8 +102,8 @@ func (b *bpe) readMerges(rules gjson.Result) error {
 	return nil
 }
 
-func (b *bpe) id(token string) int32 {
-	if id, ok := b.ids[token]; ok {
+func (b *bpe) id(token []byte) int32 {
+	if id, ok := b.ids[string(token)]; ok {
 		return id
 	}
 	return none
@@ -105,15 +123,15 @@ var symbolBytes = func() (table [0x100 + 68]int16) {
 	return table
 }()
 
-// tokenBytes returns the bytes that a token stands for. An added token need not
+// appendBytes appends the bytes that a token stands for. An added token need not
 // be spelled in symbols; then it has none, and no merge reaches it.
-func tokenBytes(token string) string {
-	bytes := make([]byte, 0, 32)
+func appendBytes(bytes []byte, token string) []byte {
+	before := len(bytes)
 	for _, symbol := range token {
 		if int(symbol) >= len(symbolBytes) || symbolBytes[symbol] == none {
-			return ""
+			return bytes[:before]
 		}
 		bytes = append(bytes, byte(symbolBytes[symbol]))
 	}
-	return string(bytes)
+	return bytes
 }

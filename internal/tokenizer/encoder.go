@@ -13,15 +13,21 @@ type symbol struct{ id, previous, next int32 }
 
 func (e *encoder) token(id int32) { e.ids = append(e.ids, id) }
 
-// word starts from single bytes and applies the best merge until there is none.
-// The queue keeps that from being quadratic in a long run, such as a gene.
 func (e *encoder) word(word []byte) {
-	if e.bpe.wholeWords {
-		if id, ok := e.bpe.ids[string(word)]; ok {
-			e.token(id)
-			return
-		}
+	id, known := e.bpe.ids[string(word)]
+	if known && (e.bpe.wholeWords || e.bpe.whole[id].Load()) {
+		e.token(id)
+		return
 	}
+	before := len(e.ids)
+	if e.merge(word); known && len(e.ids) == before+1 && e.ids[before] == id {
+		e.bpe.whole[id].Store(true)
+	}
+}
+
+// merge starts from single bytes and applies the best merge until there is none.
+// The queue keeps that from being quadratic in a long run, such as a gene.
+func (e *encoder) merge(word []byte) {
 	e.symbols = e.symbols[:0]
 	for _, b := range word {
 		if id := e.bpe.byteIDs[b]; id != none { // SmolLM2 lacks some bytes, and drops them

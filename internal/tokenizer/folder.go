@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,7 +65,7 @@ func readFolder(dir string) (*folder, error) {
 		if err != nil {
 			return nil, err
 		}
-		if text != "" && !gjson.Valid(text) {
+		if text != "" && !json.Valid([]byte(text)) { // gjson's own check has no limit on depth
 			return nil, fmt.Errorf("%s is not valid JSON: it may be cut off", path)
 		}
 		*file.into = gjson.Parse(text)

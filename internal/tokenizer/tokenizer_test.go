@@ -174,6 +174,8 @@ func TestMerging(t *testing.T) {
 	wantIDs(t, "merges of merges", tok.Encode("aabcab"), 6, 5)
 	wantIDs(t, "unknown bytes vanish", tok.Encode("bxc"), 4)
 	wantIDs(t, "no merge leads there", tok.Encode("cc"), 2, 2)
+	wantIDs(t, "nor the second time", tok.Encode("cc"), 2, 2)
+	wantIDs(t, "a word that is one token", tok.Encode("aabc\naabc"), 6, 6)
 
 	small["tokenizer.json:model.ignore_merges"] = "true"
 	wantIDs(t, "ignore_merges", load(t, edited(t, small)).Encode("cc"), 7)
@@ -204,6 +206,8 @@ func TestLoadNamesWhatItCannotUse(t *testing.T) {
 		`option "unk_token"`:                     {"tokenizer.json:model.unk_token": `"a"`, "tokenizer.json:model.vocab": `{"a": 0}`},
 		"vocabulary is empty":                    {"tokenizer.json:model.vocab": "{}"},
 		`token "a": -1 is not a token id`:        {"tokenizer.json:model.vocab.a": "-1"},
+		`"b" has the id 0, as another has`:       {"tokenizer.json:model.vocab": `{"a": 0, "b": 0}`},
+		"tokenizer_config.json is not valid":     {"tokenizer_config.json": strings.Repeat("[", 1e5) + strings.Repeat("]", 1e5)},
 		`merge "q z" needs a token`:              {"tokenizer.json:model.merges.0": `"q z"`},
 		`normalizer "NFKC"`:                      {"tokenizer.json:normalizer.type": `"NFKC"`},
 		`decoder "Metaspace"`:                    {"tokenizer.json:decoder.type": `"Metaspace"`},
