@@ -13,7 +13,7 @@ import (
 // article and plain plurals folded. Each Chinese character is a word, and so
 // is each mathematical sign: "< 5" is not "> 5".
 func Words(text string) []string {
-	text = apostrophes.Replace(strings.ToLower(norm.NFKC.String(text)))
+	text = normalize(text)
 	words := make([]string, 0, len(text)/5+1)
 	start := -1
 	end := func(at int) {
@@ -24,6 +24,7 @@ func Words(text string) []string {
 	}
 	for i, r := range text {
 		switch {
+		case 'a' <= r && r <= 'z' && start >= 0:
 		case standsAlone(r):
 			end(i)
 			words = append(words, text[i:i+utf8.RuneLen(r)])
@@ -46,6 +47,16 @@ func Words(text string) []string {
 func Fold(text string) string { return strings.Join(Words(text), " ") }
 
 var apostrophes = strings.NewReplacer("'", "", "’", "")
+
+// normalize folds case and Unicode form, and drops apostrophes. Most text has only case to fold.
+func normalize(text string) string {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf || text[i] == '\'' {
+			return apostrophes.Replace(strings.ToLower(norm.NFKC.String(text)))
+		}
+	}
+	return strings.ToLower(text)
+}
 
 func standsAlone(r rune) bool {
 	if r < utf8.RuneSelf {
