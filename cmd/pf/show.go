@@ -41,7 +41,7 @@ func showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			out := bufio.NewWriter(command.OutOrStdout())
+			out := bufio.NewWriterSize(command.OutOrStdout(), 1<<16)
 			return errors.Join(f.print(out, command.ErrOrStderr(), rows), out.Flush())
 		},
 	}
@@ -87,13 +87,15 @@ func (f *showFlags) rows(ctx context.Context, path string, log io.Writer) (iter.
 }
 
 func (f *showFlags) print(out, log io.Writer, rows iter.Seq2[dataset.Object, error]) error {
-	encoder, printed := dataset.JSONEncoder(out), 0
+	var line []byte
+	printed := 0
 	for row, err := range rows {
 		if err != nil {
 			return err
 		}
 		if f.json {
-			err = encoder.Encode(row)
+			line = append(row.AppendJSON(line[:0]), '\n')
+			_, err = out.Write(line)
 		} else {
 			_, err = fmt.Fprintln(out, row.Text())
 		}

@@ -1,11 +1,9 @@
 package dataset
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -128,26 +126,6 @@ func ParseManifest(data []byte, path string) (*Manifest, error) {
 // AllFiles lists the shards and the other files.
 func (m *Manifest) AllFiles() []File {
 	return slices.Concat(m.Shards, m.Files)
-}
-
-// ReadRows yields the rows of the data set in dir, verifying each shard. Images
-// are given by name.
-func (m *Manifest) ReadRows(ctx context.Context, dir string) iter.Seq2[Object, error] {
-	return func(yield func(Object, error) bool) {
-		for _, shard := range m.Shards {
-			b, err := ReadShard(ctx, filepath.Join(dir, shard.Name), shard.Hash)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			b, _ = DetachImages(b)
-			for i := range int(b.NumRows()) {
-				if !yield(Row(b, i), nil) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // Overview describes a result that has no rows to show, such as a model.

@@ -6,7 +6,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
+	"path/filepath"
+	"slices"
+
+	"pathfinder/internal/parallel"
 )
 
 // ErrDamaged marks a file whose content is not what its hash says.
@@ -21,8 +26,12 @@ func ReadVerified(path, hash string) ([]byte, error) {
 	return data, err
 }
 
-// ReadShard reads a Parquet file that must have the given SHA-256.
-func ReadShard(ctx context.Context, path, hash string) (Batch, error) {
+// ReadShard reads a Parquet file that must have the given SHA-256, or only some of its columns.
+func ReadShard(ctx context.Context, path, hash string, only ...string) (Batch, error) {
+	return readShard(ctx, path, hash, named(only))
+}
+
+func readShard(ctx context.Context, path, hash string, pick selection) (Batch, error) {
 	data, err := ReadVerified(path, hash)
 	if err != nil {
 		return nil, err
@@ -31,11 +40,28 @@ func ReadShard(ctx context.Context, path, hash string) (Batch, error) {
 		schema  Schema
 		batches []Batch
 	)
-	for b, err := range ScanParquet(ctx, bytes.NewReader(data)) {
+	for b, err := range scan(ctx, bytes.NewReader(data), pick, wholeShard) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		schema, batches = b.Schema().Fields(), append(batches, b)
 	}
 	return concatenate(schema, batches)
+}
+
+// ReadRows yields the rows of the data set in dir, verifying each shard. Images
+// are given by name.
+func (m *Manifest) ReadRows(ctx context.Context, dir string) iter.Seq2[Object, error] {
+	return parallel.FlatMap(slices.Values(m.Shards), func(shard File) ([]Object, error) {
+		b, err := ReadShard(ctx, filepath.Join(dir, shard.Name), shard.Hash)
+		if err != nil {
+			return nil, err
+		}
+		b, _ = DetachImages(b)
+		rows := make([]Object, b.NumRows())
+		for i := range rows {
+			rows[i] = Row(b, i)
+		}
+		return rows, nil
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
@@ -16,17 +15,24 @@ import (
 	"github.com/sourcegraph/conc/panics"
 )
 
-const (
-	batchBytes   = 256 << 10
-	maxBatchRows = 1024
+// batchLimit is the most that a scan reads at a time.
+type batchLimit struct{ bytes, rows int64 }
+
+var (
+	inCache    = batchLimit{256 << 10, 1024}
+	wholeShard = batchLimit{64 << 20, 1 << 16}
 )
 
 // ScanParquet streams any Parquet file, or only some of its columns. It ends after an error.
 func ScanParquet(ctx context.Context, from parquet.ReaderAtSeeker, only ...string) iter.Seq2[Batch, error] {
+	return scan(ctx, from, named(only), inCache)
+}
+
+func scan(ctx context.Context, from parquet.ReaderAtSeeker, pick selection, limit batchLimit) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
 		var records pqarrow.RecordReader
 		err := unpanicked(func() (err error) {
-			records, err = openParquet(ctx, from, only)
+			records, err = openParquet(ctx, from, pick, limit)
 			return err
 		})
 		for err == nil {
@@ -66,7 +72,7 @@ func slim(m *metadata.FileMetaData) {
 	}
 }
 
-func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, only []string) (pqarrow.RecordReader, error) {
+func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, pick selection, limit batchLimit) (pqarrow.RecordReader, error) {
 	// A page at a time: some writers put a whole file in one row group.
 	properties := parquet.NewReaderProperties(pageMemory{})
 	properties.BufferedStreamEnabled = true
@@ -79,16 +85,10 @@ func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, only []string
 	for i := range f.NumRowGroups() {
 		bytes += f.MetaData().RowGroup(i).TotalByteSize()
 	}
-	rows := min(max(batchBytes*f.NumRows()/max(bytes, 1), 1), maxBatchRows)
+	rows := max(min(limit.bytes*f.NumRows()/max(bytes, 1), limit.rows, f.NumRows()), 1)
 	r, err := pqarrow.NewFileReader(f, pqarrow.ArrowReadProperties{BatchSize: rows, PreAllocBinaryData: true}, memory.DefaultAllocator)
 	if err != nil {
 		return nil, err
 	}
-	var leaves []int // nil is all
-	for i := range f.MetaData().Schema.NumColumns() {
-		if slices.Contains(only, f.MetaData().Schema.ColumnRoot(i).Name()) {
-			leaves = append(leaves, i)
-		}
-	}
-	return r.GetRecordReader(ctx, leaves, nil)
+	return r.GetRecordReader(ctx, pick(r.Manifest.Fields), nil)
 }

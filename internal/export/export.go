@@ -16,6 +16,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/parallel"
 	"pathfinder/internal/share"
 	"pathfinder/reasoning"
 )
@@ -45,8 +46,13 @@ type row struct {
 	Trace    *string            `json:"trace"`
 	*reasoning.Graph
 
-	number  int
+	place   place
 	imageOf func(name string) ([]byte, error)
+}
+
+type place struct {
+	shard string
+	row   int
 }
 
 type exporter struct {
@@ -152,26 +158,21 @@ func (e *exporter) survey(ctx context.Context) error {
 }
 
 func (e *exporter) rows(ctx context.Context) iter.Seq2[row, error] {
-	return func(yield func(row, error) bool) {
-		number := 0
-		for _, shard := range e.result.Shards {
-			b, imageOf, err := share.ReadShard(ctx, e.Dir, shard, e.Store)
-			var rows []row
-			if err = errors.Join(err, ctx.Err()); err == nil {
-				rows, err = dataset.Decode[row](b)
-			}
-			if err != nil {
-				yield(row{}, err)
-				return
-			}
-			for _, r := range rows {
-				number++
-				if r.number, r.imageOf = number, imageOf; !yield(r, nil) {
-					return
-				}
-			}
-		}
+	columns := []string{"id", "kind", "question", "options", "answer", "images", "trace"}
+	if !e.needsTrace {
+		columns = append(columns, "nodes", "edges", "paths")
 	}
+	return parallel.FlatMap(slices.Values(e.result.Shards), func(shard dataset.File) ([]row, error) {
+		b, imageOf, err := share.ReadShard(ctx, e.Dir, shard, e.Store, columns...)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		rows, err := dataset.Decode[row](b)
+		for i := range rows {
+			rows[i].place, rows[i].imageOf = place{shard.Name, i}, imageOf
+		}
+		return rows, err
+	})
 }
 
 func (e *exporter) write(ctx context.Context, to io.Writer, dir string) error {
@@ -186,7 +187,7 @@ func (e *exporter) write(ctx context.Context, to io.Writer, dir string) error {
 		case err != nil:
 		case !e.takes(r):
 			e.counts.Traceless++
-		case !slices.ContainsFunc(e.leaders, func(leader row) bool { return leader.number == r.number }):
+		case !slices.ContainsFunc(e.leaders, func(leader row) bool { return leader.place == r.place }):
 			err = e.writeRow(out, dir, r)
 		}
 		if err != nil {

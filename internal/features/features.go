@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/sourcegraph/conc/iter"
+	"sync"
 
 	"pathfinder/internal/encoder"
 	"pathfinder/internal/model"
@@ -45,9 +46,10 @@ type Eyes struct {
 	identity string // all that decides features but the image, once it is known
 	warned   bool
 
-	tower   *encoder.Tower
-	patches int // the most in a piece that the tower is planned for
-	loaded  bool
+	planning sync.Mutex // prompts are made side by side
+	tower    *encoder.Tower
+	patches  int // the most in a piece that the tower is planned for
+	loaded   bool
 }
 
 // New returns eyes that take no memory until they Expect an image.
@@ -57,6 +59,8 @@ func New(s Settings) *Eyes {
 
 // Expect plans the tower for an image. It comes before Bytes and Features.
 func (e *Eyes) Expect(l processor.Layout) {
+	e.planning.Lock()
+	defer e.planning.Unlock()
 	if l.Patches > e.patches {
 		e.Free()
 		e.tower, e.patches = encoder.NewTower(e.Backend, e.Processor.Tower, e.Precision, l.Patches), l.Patches

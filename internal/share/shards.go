@@ -87,10 +87,10 @@ func (p *pusher) pack(ctx context.Context, shard dataset.File, yield func(datase
 	return flush(len(rows))
 }
 
-// ReadShard reads a shard of the result in dir, pushed or not. Its images column
-// holds names, and imageOf gives their bytes.
-func ReadShard(ctx context.Context, dir string, shard dataset.File, storeDir string) (b dataset.Batch, imageOf func(name string) ([]byte, error), err error) {
-	if b, err = dataset.ReadShard(ctx, filepath.Join(dir, shard.Name), shard.Hash); err != nil {
+// ReadShard reads a shard of the result in dir, pushed or not, or only some columns.
+// Its images column holds names, and imageOf gives their bytes.
+func ReadShard(ctx context.Context, dir string, shard dataset.File, storeDir string, only ...string) (b dataset.Batch, imageOf func(name string) ([]byte, error), err error) {
+	if b, err = dataset.ReadShard(ctx, filepath.Join(dir, shard.Name), shard.Hash, only...); err != nil {
 		return nil, nil, err
 	}
 	b, embedded := dataset.DetachImages(b)

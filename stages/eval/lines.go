@@ -3,6 +3,7 @@ package eval
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/parallel"
 	"pathfinder/reasoning"
 )
 
@@ -32,38 +34,52 @@ type reply struct {
 	Error string `json:"error,omitempty"`
 }
 
-// ScoreLines answers each line of JSON with one, before it reads the next, so that
-// another trainer can use it as a reward function. A bad line is answered with an
-// error, which keeps the two sides in step, and fails the call at the end.
+// ScoreLines answers each line of JSON with one, in order and without waiting for the
+// next, so that another trainer can use it as a reward function. A bad line is answered
+// with an error, which keeps the two sides in step, and fails the call at the end.
 // With explain, a reply also says why each step passed or failed.
 func ScoreLines(in io.Reader, out io.Writer, weights reasoning.Weights, explain bool) error {
-	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLineBytes)
+	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(nil, maxLineBytes)
+	number := 1
+	lines := func(yield func(line) bool) {
+		for ; scanner.Scan(); number++ {
+			if len(bytes.TrimSpace(scanner.Bytes())) > 0 && !yield(line{number, bytes.Clone(scanner.Bytes())}) {
+				return
+			}
+		}
+	}
 	encoder := dataset.JSONEncoder(out)
 	var firstBad error
-	number := 1
-	for ; lines.Scan(); number++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		r, err := parseRequest(lines.Bytes())
-		answer := reply{ID: r.ID}
-		if err == nil && explain {
-			scores, why := reasoning.NewScorer(r.Item, r.Graph).Explain(*r.Response, weights)
-			answer.Scores, answer.Explanation = &scores, &why
-		} else if err == nil {
-			answer.Scores = new(reasoning.Score(r.Item, r.Graph, *r.Response, weights))
-		} else if answer.Error = fmt.Sprintf("line %d: %v", number, err); firstBad == nil {
-			firstBad = errors.New(answer.Error)
+	for answer, err := range parallel.Map(lines, func(l line) (reply, error) { return l.score(weights, explain) }) {
+		if err != nil {
+			answer.Error, firstBad = err.Error(), cmp.Or(firstBad, err)
 		}
 		if err := encoder.Encode(answer); err != nil {
 			return err
 		}
 	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is longer than the limit of %d MB", number, maxLineBytes>>20)
 	}
-	return errors.Join(firstBad, lines.Err())
+	return errors.Join(firstBad, scanner.Err())
+}
+
+type line struct {
+	number int
+	text   []byte
+}
+
+func (l line) score(weights reasoning.Weights, explain bool) (reply, error) {
+	r, err := parseRequest(l.text)
+	switch {
+	case err != nil:
+		return reply{ID: r.ID}, fmt.Errorf("line %d: %w", l.number, err)
+	case explain:
+		scores, why := reasoning.NewScorer(r.Item, r.Graph).Explain(*r.Response, weights)
+		return reply{ID: r.ID, Scores: &scores, Explanation: &why}, nil
+	}
+	return reply{ID: r.ID, Scores: new(reasoning.Score(r.Item, r.Graph, *r.Response, weights))}, nil
 }
 
 func parseRequest(line []byte) (r request, err error) {

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"pathfinder/internal/model"
 	"pathfinder/internal/overlap"
+	"pathfinder/internal/parallel"
 	"pathfinder/internal/policy"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/train"
@@ -46,11 +48,13 @@ var paperLoRA = LoRA{Rank: 64, Alpha: 128, Dropout: 0.05}
 // SetDefaults implements [stage.Defaulter].
 func (l *LoRA) SetDefaults() { *l = paperLoRA }
 
-// accept converts rows, and reports those that convert rejects.
+// accept converts rows on all cores, and reports those that convert rejects.
 func accept[Row interface{ item() reasoning.Item }, Out any](rows []Row, report stage.Reporter, convert func(Row) (Out, error)) (kept []Out, items []reasoning.Item, _ error) {
 	var last error
-	for _, row := range rows {
-		out, err := convert(row)
+	next := 0
+	for out, err := range parallel.Map(slices.Values(rows), convert) {
+		row := rows[next]
+		next++
 		if dropped, ok := errors.AsType[*stage.Dropped](err); ok {
 			report.Reject(row.item().ID, dropped.Reason)
 			last = fmt.Errorf("all %d rows were rejected, such as %s: %s", len(rows), row.item().ID, dropped.Reason)
