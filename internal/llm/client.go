@@ -56,7 +56,7 @@ func newClient(ctx context.Context, b *Block, key string, store *database) (*cli
 		c.hasPulled = tx.one("SELECT 1 FROM pulled LIMIT 1", nil, new(int))
 		c.inherited = len(tx.batches(b.endpoint())) > 0
 		if stage.ModeOf(ctx).Planning {
-			c.planner = &planner{client: c, past: tx.history(b.Model)}
+			c.planner, tx.readOnly = &planner{client: c, past: tx.history(b.Model)}, true
 		} else {
 			tx.noteUse(c.account.name, b.endpoint(), b.Model)
 		}

@@ -86,10 +86,15 @@ type transaction struct {
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
 	err      error
+	readOnly bool // it then takes no lock that a run would have to wait for
 }
 
 func (tx *transaction) run(group []job) error {
-	tx.exec("BEGIN IMMEDIATE")
+	if tx.readOnly {
+		tx.exec("BEGIN")
+	} else {
+		tx.exec("BEGIN IMMEDIATE")
+	}
 	for _, j := range group {
 		j.work(tx)
 	}

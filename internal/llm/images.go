@@ -27,7 +27,7 @@ func (c *client) attach(names []string) ([]attachment, error) {
 	}
 	images := make([]attachment, len(names))
 	for i, name := range names {
-		width, height, err := picture.In(c.block.env.Store).Size(name)
+		width, height, err := c.block.env.Images().Size(name)
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +63,7 @@ func content(text string, images []attachment) any {
 // as can be, so that only the requests in flight hold any.
 func (c *client) withPixels(r request) (request, error) {
 	for _, a := range r.images {
-		data, mediaType, err := picture.In(c.block.env.Store).Scaled(a.name, c.block.ImageSize)
+		data, mediaType, err := c.block.env.Images().Scaled(a.name, c.block.ImageSize)
 		if err != nil {
 			return r, err
 		}

@@ -18,12 +18,8 @@ import (
 	"sync"
 )
 
-// Where the images lie in a store. While TrialFolder exists, as in a plan, new ones
-// go there and last only as long as it does.
-const (
-	Folder      = "images"
-	TrialFolder = "tmp/images"
-)
+// Folder is where the images lie in a store.
+const Folder = "images"
 
 var namePattern = regexp.MustCompile(`^[0-9a-f]{64}\.(png|jpg)$`)
 
@@ -55,10 +51,14 @@ func MediaType(name string) string {
 }
 
 // Library is the images of a store. It is safe for concurrent use.
-type Library struct{ store string }
+type Library struct{ store, trial string }
 
 // In returns the library of a store.
-func In(storeDir string) Library { return Library{storeDir} }
+func In(storeDir string) Library { return Library{store: storeDir} }
+
+// WithTrial returns a library that puts new images in dir, and leaves the store as it
+// is. An empty dir changes nothing.
+func (l Library) WithTrial(dir string) Library { return Library{l.store, dir} }
 
 // addition is a file that this process has been given, for many rows may share one.
 type addition struct {
@@ -106,11 +106,7 @@ func (l Library) AddFile(path string) (string, error) {
 // write does not wait for the disk, which would take longer than all else. What a
 // power cut spoils is found by its size or its hash, and is made again from its source.
 func (l Library) write(name string, data []byte) error {
-	dir := filepath.Join(l.store, TrialFolder)
-	scratch := filepath.Dir(dir)
-	if _, err := os.Stat(dir); err != nil {
-		dir = filepath.Join(l.store, Folder)
-	}
+	dir, scratch := cmp.Or(l.trial, filepath.Join(l.store, Folder)), cmp.Or(l.trial, filepath.Join(l.store, "tmp"))
 	if err := errors.Join(os.MkdirAll(dir, 0o777), os.MkdirAll(scratch, 0o777)); err != nil {
 		return err
 	}
@@ -126,8 +122,9 @@ func (l Library) find(name string) (path string, size int64, err error) {
 	if !IsName(name) {
 		return "", 0, fmt.Errorf("%q is not the name of a stored image", name)
 	}
-	for _, folder := range []string{TrialFolder, Folder} {
-		path = filepath.Join(l.store, folder, name)
+	stored := filepath.Join(l.store, Folder)
+	for _, dir := range []string{cmp.Or(l.trial, stored), stored} {
+		path = filepath.Join(dir, name)
 		if info, err := os.Stat(path); err == nil {
 			return path, info.Size(), nil
 		}

@@ -85,6 +85,7 @@ func (j *job) env() stage.Env {
 	return stage.Env{
 		Address: j.Address(), Name: name, Declared: j.Declared,
 		Store:       j.store.Dir,
+		Trial:       j.store.Trial,
 		Hash:        j.store.Hash,
 		Fingerprint: j.store.Fingerprint,
 		Environ:     j.environ(),

@@ -2,9 +2,11 @@ package runner_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"pathfinder/internal/runner"
@@ -83,5 +85,31 @@ func TestAPlanDoesNoWorkThatLeadsToNoBill(t *testing.T) {
 		"it cannot be checked here: model: "+w.path("absent")+": stat .: no such file or directory")
 	if w.opens.Load() != 0 {
 		t.Errorf("%d blocks were opened", w.opens.Load())
+	}
+}
+
+func TestAPlanJoinsARunOnItsOwnMachineOnly(t *testing.T) {
+	w := newWorld(t, "x")
+	working, planned := make(chan struct{}), make(chan struct{})
+	w.onTrain = func(context.Context, string) error {
+		close(working)
+		<-planned
+		return nil
+	}
+	var running sync.WaitGroup
+	running.Go(func() { w.expect(oneMark+aFit, "ran ran ran") }) // its model lies in tmp/ meanwhile
+	defer running.Wait()
+	defer close(planned)
+	<-working
+	w.plan(oneMark+aFit, "", "", never)
+	w.setLines("x", "y")
+	if plan := w.plan("", "file changed"); plan.Stages[0].Rows != 2 || w.glob(".pf/plans/*") != nil {
+		t.Errorf("got %+v, and %v is left", plan, w.glob(".pf/plans/*"))
+	}
+
+	w.write(".pf/lock", "process 1 on another.test, since long ago")
+	pipeline, options := w.load("")
+	if _, err := runner.Foresee(w.Context(), pipeline, options); err == nil || !strings.Contains(err.Error(), "another.test") {
+		t.Errorf("got %v", err)
 	}
 }

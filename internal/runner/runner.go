@@ -104,18 +104,17 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if r.Out, err = filepath.Abs(r.Out); err != nil {
 		return err
 	}
-	if r.store, err = store.Open(r.Store); err != nil {
+	open := store.Open
+	if r.planning {
+		open = store.Rehearse
+	}
+	if r.store, err = open(r.Store); err != nil {
 		return err
 	}
 	if r.executor, err = executor.Open(r.store.Dir, r.Cluster); err != nil {
 		return errors.Join(err, r.store.Close())
 	}
 	defer r.executor.Close()
-	if r.planning {
-		if err := r.store.Rehearse(); err != nil {
-			return errors.Join(err, r.store.Close())
-		}
-	}
 	ended := make(chan error, 1)
 	go func() { ended <- errors.Join(r.drive(ctx), r.store.Close()) }()
 	select {

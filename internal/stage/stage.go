@@ -21,6 +21,7 @@ import (
 	"iter"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/picture"
 )
 
 // Spec describes a kind of block.
@@ -56,8 +57,10 @@ type Env struct {
 	// this run leaves out.
 	Declared []string
 
-	// Store is the folder that outlives the run. It exists, and is locked.
+	// Store is the folder that outlives the run. It exists, and no other run has it.
 	Store string
+	// Trial is the folder for what a plan makes, which ends with it. In a run it is empty.
+	Trial string
 
 	// Hash names the content of a file or folder. It does not read again a file
 	// whose size, time and inode are unchanged.
@@ -73,6 +76,9 @@ type Env struct {
 	// Logf prints a line for the user without tearing the progress bars.
 	Logf func(format string, args ...any)
 }
+
+// Images returns the store's images, and those that a plan has read.
+func (e Env) Images() picture.Library { return picture.In(e.Store).WithTrial(e.Trial) }
 
 // Opener acquires what is costly, such as weights or a database.
 type Opener interface {

@@ -114,7 +114,7 @@ func (g *gallery) add(data []byte) (string, error) {
 	if g.previewing || g.env.Store == "" {
 		return picture.NameFor(data)
 	}
-	return picture.In(g.env.Store).Add(data)
+	return g.env.Images().Add(data)
 }
 
 // look finds and identifies a file without decoding it. The rows of a stage's own
@@ -122,7 +122,7 @@ func (g *gallery) add(data []byte) (string, error) {
 func (g *gallery) look(ctx context.Context, r request) (seen sighting, entry files.Entry) {
 	seen.request = r
 	if picture.IsName(r.Path) && g.env.Store != "" {
-		if _, _, err := picture.In(g.env.Store).Size(r.Path); err == nil {
+		if _, _, err := g.env.Images().Size(r.Path); err == nil {
 			seen.name, seen.Found = r.Path, "stored"
 			return seen, entry
 		}

@@ -42,7 +42,7 @@ func (s *Store) Bulk() *Bulk {
 func (b *Bulk) Put(data []byte) (string, error) {
 	s, size := b.store, int64(len(data))
 	total := b.bytes.Add(size)
-	if !syncsTogether || s.rehearsing || total < minBulkBytes {
+	if !syncsTogether || s.Trial != "" || total < minBulkBytes {
 		return s.Put(data)
 	}
 	if b.opening.Do(b.open); b.openErr != nil {

@@ -14,11 +14,13 @@ import (
 // A result names its images by an object that lists them, a name and a size to a line.
 // Stages that keep a shard's rows have the same list.
 
+func (s *Store) images() picture.Library { return picture.In(s.Dir).WithTrial(s.Trial) }
+
 // PutImages stores the list of those names that are images in the store, and returns its hash, or "" for none.
 func (s *Store) PutImages(names []string) (string, error) {
 	var list bytes.Buffer
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if size := picture.In(s.Dir).FileSize(name); size > 0 {
+		if size := s.images().FileSize(name); size > 0 {
 			fmt.Fprintln(&list, name, size)
 		}
 	}
@@ -39,7 +41,7 @@ func (s *Store) HasImages(hash string) bool {
 		return false
 	}
 	for line := range strings.Lines(string(list)) {
-		if name, _, _ := strings.Cut(line, " "); line != fmt.Sprintln(name, picture.In(s.Dir).FileSize(name)) {
+		if name, _, _ := strings.Cut(line, " "); line != fmt.Sprintln(name, s.images().FileSize(name)) {
 			return false
 		}
 	}

@@ -16,7 +16,7 @@ func (s *Store) Recall(key dataset.Digest, into any) bool {
 // Record notes what an action produced on the way to a folder's result. All that
 // it names must be stored first.
 func (s *Store) Record(folder string, key dataset.Digest, output any) error {
-	if s.rehearsing {
+	if s.Trial != "" {
 		return nil
 	}
 	if err := s.journal(folder, key); err != nil {

@@ -14,6 +14,7 @@
 //	features/ab/…   a cache of what vision towers made of images; see package features
 //	jobs/           the work of other processes; see package executor
 //	hashes.json     file hashes, remembered by size, time and inode
+//	plans/…/        what each plan under way has made
 //	tmp/            work in progress; emptied at the next run
 //
 // Data is synced before the action that names it is written, and every file
@@ -22,6 +23,7 @@ package store
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -31,13 +33,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"pathfinder/internal/dataset"
-	"pathfinder/internal/picture"
 )
 
 const version = "pathfinder store 1\n"
@@ -45,11 +45,11 @@ const version = "pathfinder store 1\n"
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
 	*Hashes
-	Dir  string
-	lock *flock.Flock
+	Dir   string
+	Trial string // a rehearsal's own folder; see [Rehearse]
+	lock  *flock.Flock
 
-	ownTmp     string // a task's
-	rehearsing bool
+	ownTmp     string       // a task's or a rehearsal's
 	scratch    sync.Map     // the hashes of a rehearsal's objects
 	wholeLists sync.Map     // the hashes of the lists whose images have been found
 	openBulks  atomic.Int32 // those that have objects which are not synced yet
@@ -57,12 +57,8 @@ type Store struct {
 
 // Open locks the store in dir, and makes it if there is none.
 func Open(dir string) (*Store, error) {
-	dir, err := filepath.Abs(dir)
+	s, err := at(dir)
 	if err != nil {
-		return nil, err
-	}
-	s := &Store{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-	if err := s.claim(); err != nil {
 		return nil, err
 	}
 	if err := s.acquire(); err != nil {
@@ -71,6 +67,34 @@ func Open(dir string) (*Store, error) {
 	// It is made again only for a write, so that a sweep works on a full disk.
 	if err := os.RemoveAll(s.tmp()); err != nil {
 		return nil, errors.Join(err, s.lock.Unlock())
+	}
+	return s, nil
+}
+
+// Rehearse is Open for a plan, and keeps nothing: new objects and images last until
+// Close, and no action is recorded. So it may join a run, but only on the run's own
+// machine, since those who open a SQLite file together must share memory.
+func Rehearse(dir string) (*Store, error) {
+	s, err := at(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.acquire(); err != nil && !strings.Contains(s.holder(), onThisMachine()) {
+		return nil, err
+	}
+	s.Trial = filepath.Join(s.Dir, "plans", rand.Text())
+	s.ownTmp = s.Trial
+	return s, nil
+}
+
+func at(dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
+	if err := s.claim(); err != nil {
+		return nil, err
 	}
 	s.Hashes = loadHashes(filepath.Join(dir, "hashes.json"))
 	return s, nil
@@ -98,29 +122,6 @@ func (s *Store) claim() error {
 		return err
 	}
 	return os.WriteFile(path, []byte(version), 0o666)
-}
-
-func (s *Store) acquire() error {
-	locked, err := s.lock.TryLock()
-	if err != nil {
-		return fmt.Errorf("lock %s: %w", s.Dir, err)
-	}
-	if !locked {
-		holder, _ := os.ReadFile(s.lock.Path())
-		return fmt.Errorf("%s is in use by another run (%s): wait for it, or choose another folder with --store",
-			s.Dir, cmp.Or(string(holder), "one that has only just started"))
-	}
-	host, _ := os.Hostname()
-	holder := fmt.Appendf(nil, "process %d on %s, since %s", os.Getpid(), host, time.Now().Format(time.DateTime))
-	_ = os.WriteFile(s.lock.Path(), holder, 0o666) // only a courtesy
-	return nil
-}
-
-// Rehearse makes the store keep nothing: new objects and images last until Close,
-// and no action is recorded. It comes before any other use.
-func (s *Store) Rehearse() error {
-	s.rehearsing = true
-	return os.MkdirAll(filepath.Join(s.Dir, picture.TrialFolder), 0o777)
 }
 
 // Close releases the store.
@@ -152,7 +153,7 @@ func (s *Store) Put(data []byte) (string, error) {
 		}
 		return hash, nil
 	}
-	if s.rehearsing {
+	if s.Trial != "" {
 		defer s.scratch.Store(hash, nil)
 		return hash, s.write(filepath.Join(s.tmp(), hash), data)
 	}

@@ -75,6 +75,7 @@ func (s *Store) Sweep(options Sweep, modelOf func(record []byte) string) (swept 
 	}
 	err = errors.Join(
 		w.sweep("objects/*/*", &swept.Shards, true),
+		w.each("plans/*", w.remove), // of those that were killed
 		w.sweep("fetched/*", &swept.Shards, true),
 		w.sweep("features/*/*", &swept.Features, true),
 		w.sweep(picture.Folder+"/*", &swept.Images, true),
