@@ -18,7 +18,10 @@ import (
 	"pathfinder/reasoning"
 )
 
-const maxLineBytes = 64 << 20
+const (
+	maxLineBytes = 64 << 20
+	batchBytes   = 256 << 10 // of lines that are scored together, if so many are waiting
+)
 
 type request struct {
 	ID json.RawMessage `json:"id"` // echoed, whatever its type
@@ -39,42 +42,77 @@ type reply struct {
 // with an error, which keeps the two sides in step, and fails the call at the end.
 // With explain, a reply also says why each step passed or failed.
 func ScoreLines(in io.Reader, out io.Writer, weights reasoning.Weights, explain bool) error {
-	scanner := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
-	scanner.Buffer(nil, maxLineBytes)
-	number := 1
-	lines := func(yield func(line) bool) {
-		for ; scanner.Scan(); number++ {
-			if len(bytes.TrimSpace(scanner.Bytes())) > 0 && !yield(line{number, bytes.Clone(scanner.Bytes())}) {
-				return
-			}
+	scanner := bufio.NewScanner(withoutByteOrderMark(in))
+	scanner.Buffer(make([]byte, batchBytes), maxLineBytes)
+	scanner.Split(wholeLines)
+	next := 1
+	batches := func(yield func(batch) bool) {
+		for scanner.Scan() && yield(batch{next, bytes.Clone(scanner.Bytes())}) {
+			next += bytes.Count(scanner.Bytes(), []byte("\n"))
 		}
 	}
-	encoder := dataset.JSONEncoder(out)
 	var firstBad error
-	for answer, err := range parallel.Map(lines, func(l line) (reply, error) { return l.score(weights, explain) }) {
-		if err != nil {
-			answer.Error, firstBad = err.Error(), cmp.Or(firstBad, err)
-		}
-		if err := encoder.Encode(answer); err != nil {
+	for replies, bad := range parallel.Map(batches, func(b batch) ([]byte, error) { return b.score(weights, explain) }) {
+		if _, err := out.Write(replies); err != nil {
 			return err
 		}
+		firstBad = cmp.Or(firstBad, bad)
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is longer than the limit of %d MB", number, maxLineBytes>>20)
+		return fmt.Errorf("line %d is longer than the limit of %d MB", next, maxLineBytes>>20)
 	}
 	return errors.Join(firstBad, scanner.Err())
 }
 
-type line struct {
-	number int
-	text   []byte
+// withoutByteOrderMark leaves plain UTF-8 alone, since the decoder reads only 4 kB at a time.
+func withoutByteOrderMark(in io.Reader) io.Reader {
+	buffered := bufio.NewReader(in)
+	if first, _ := buffered.Peek(1); len(first) == 0 || first[0] < 0xEF { // below how every mark begins
+		return buffered
+	}
+	return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
 }
 
-func (l line) score(weights reasoning.Weights, explain bool) (reply, error) {
-	r, err := parseRequest(l.text)
+// wholeLines is a [bufio.SplitFunc] that takes all the lines that have arrived.
+func wholeLines(data []byte, atEOF bool) (int, []byte, error) {
+	switch {
+	case bytes.IndexByte(data, '\n') >= 0:
+		data = data[:bytes.LastIndexByte(data, '\n')+1]
+	case !atEOF || len(data) == 0:
+		return 0, nil, nil
+	}
+	return len(data), data, nil
+}
+
+// batch is some lines, and the number of the first.
+type batch struct {
+	number int
+	lines  []byte
+}
+
+// score returns a reply for each line, also for the bad ones.
+func (b batch) score(weights reasoning.Weights, explain bool) (_ []byte, firstBad error) {
+	var replies bytes.Buffer
+	encoder := dataset.JSONEncoder(&replies)
+	for line := range bytes.Lines(b.lines) {
+		if len(bytes.TrimSpace(line)) > 0 {
+			answer, err := scoreLine(bytes.TrimRight(line, "\r\n"), weights, explain)
+			if err != nil {
+				err = fmt.Errorf("line %d: %w", b.number, err)
+				answer.Error = err.Error()
+			}
+			firstBad = cmp.Or(firstBad, err, encoder.Encode(answer))
+		}
+		b.number++
+	}
+	return replies.Bytes(), firstBad
+}
+
+func scoreLine(line []byte, weights reasoning.Weights, explain bool) (reply, error) {
+	r, err := parseRequest(line)
 	switch {
 	case err != nil:
-		return reply{ID: r.ID}, fmt.Errorf("line %d: %w", l.number, err)
+		return reply{ID: r.ID}, err
 	case explain:
 		scores, why := reasoning.NewScorer(r.Item, r.Graph).Explain(*r.Response, weights)
 		return reply{ID: r.ID, Scores: &scores, Explanation: &why}, nil

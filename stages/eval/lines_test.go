@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -59,6 +60,30 @@ func TestWorkedRewards(t *testing.T) {
 		for name, value := range want.Expect {
 			if score, ok := got[name].(float64); !ok || !(math.Abs(score-value) < 1e-4) {
 				t.Errorf("%s: %s = %v, want %v", got["id"], name, got[name], value)
+			}
+		}
+	}
+}
+
+func TestManyLinesKeepTheirOrderAndNumbers(t *testing.T) {
+	const lines, bad = 3000, 2500
+	for _, mark := range []string{"", "\uFEFF"} {
+		requests, replies := bytes.NewBufferString(mark), new(bytes.Buffer)
+		for id := range lines {
+			response := fmt.Sprintf("%q", strings.Repeat("Hm. ", 100))
+			if id == bad {
+				response = "null"
+			}
+			fmt.Fprintf(requests, "{\"id\": %d, \"answer\": \"Scurvy\", \"response\": %s}\r\n\n", id, response)
+		}
+		requests.Truncate(requests.Len() - len("\r\n\n"))
+		err := eval.ScoreLines(requests, replies, reasoning.DefaultWeights, false)
+		if want := fmt.Sprintf("line %d: it has no response", 2*bad+1); err == nil || err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+		for id := range lines {
+			if reply, _ := replies.ReadString('\n'); !strings.HasPrefix(reply, fmt.Sprintf(`{"id":%d,`, id)) {
+				t.Fatalf("reply %d is %s", id, reply)
 			}
 		}
 	}

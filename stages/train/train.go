@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"time"
+
+	"github.com/sourcegraph/conc/iter"
 
 	"pathfinder/internal/model"
 	"pathfinder/internal/overlap"
-	"pathfinder/internal/parallel"
 	"pathfinder/internal/policy"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/train"
@@ -51,10 +51,10 @@ func (l *LoRA) SetDefaults() { *l = paperLoRA }
 // accept converts rows on all cores, and reports those that convert rejects.
 func accept[Row interface{ item() reasoning.Item }, Out any](rows []Row, report stage.Reporter, convert func(Row) (Out, error)) (kept []Out, items []reasoning.Item, _ error) {
 	var last error
-	next := 0
-	for out, err := range parallel.Map(slices.Values(rows), convert) {
-		row := rows[next]
-		next++
+	outs, errs := make([]Out, len(rows)), make([]error, len(rows))
+	iter.ForEachIdx(rows, func(i int, row *Row) { outs[i], errs[i] = convert(*row) })
+	for i, row := range rows {
+		out, err := outs[i], errs[i]
 		if dropped, ok := errors.AsType[*stage.Dropped](err); ok {
 			report.Reject(row.item().ID, dropped.Reason)
 			last = fmt.Errorf("all %d rows were rejected, such as %s: %s", len(rows), row.item().ID, dropped.Reason)
