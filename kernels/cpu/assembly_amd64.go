@@ -3,6 +3,24 @@
 package cpu
 
 //go:noescape
+func tileAVX2F32(t *tile)
+
+//go:noescape
+func tileAVX2BF16(t *tile)
+
+//go:noescape
+func tileAVX512F32(t *tile)
+
+//go:noescape
+func tileAVX512BF16(t *tile)
+
+//go:noescape
+func tileAVX512Dot(t *tile)
+
+//go:noescape
+func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)
+
+//go:noescape
 func widenVectors(lanes, n int, dst *float32, x *uint16)
 
 //go:noescape
@@ -79,21 +97,3 @@ func geluTanhVectors(lanes, n int, x *float32, bias *float32)
 
 //go:noescape
 func geluErfVectors(lanes, n int, x *float32, bias *float32)
-
-//go:noescape
-func tileAVX2F32(t *tile)
-
-//go:noescape
-func tileAVX2BF16(t *tile)
-
-//go:noescape
-func tileAVX512F32(t *tile)
-
-//go:noescape
-func tileAVX512BF16(t *tile)
-
-//go:noescape
-func tileAVX512Dot(t *tile)
-
-//go:noescape
-func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)

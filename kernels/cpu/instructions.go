@@ -2,10 +2,9 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unsafe"
-
-	"golang.org/x/sys/cpu"
 
 	"pathfinder/kernels"
 )
@@ -28,15 +27,10 @@ type instructionSet struct {
 	tiles   [2]func(*tile) // by the operands' type
 }
 
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
-
 // instructionSets lists the best first.
-var instructionSets = []*instructionSet{
-	{16, "avx512bf16", cpu.X86.HasAVX512 && cpu.X86.HasAVX512BF16, 64, [2]func(*tile){tileAVX512F32, tileAVX512Dot}},
-	{16, "avx512", cpu.X86.HasAVX512, 64, [2]func(*tile){tileAVX512F32, tileAVX512BF16}},
-	{8, "avx2", hasAVX2, 16, [2]func(*tile){tileAVX2F32, tileAVX2BF16}},
+var instructionSets = slices.Concat(vectorSets, []*instructionSet{
 	{0, "portable", true, portableWidth, [2]func(*tile){portableTile(kernels.F32), portableTile(kernels.BF16)}},
-}
+})
 
 func chooseInstructions(name string) (*instructionSet, error) {
 	var present []string

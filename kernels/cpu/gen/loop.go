@@ -18,6 +18,14 @@ type loop struct {
 
 type parameter struct{ name, goType string }
 
+// size is that of one element, in bytes.
+func (p parameter) size() int {
+	if p.goType == "uint16" {
+		return 2
+	}
+	return 4
+}
+
 type kind int
 
 const (
@@ -44,7 +52,8 @@ type value struct {
 // operation says how to compute a value in each language.
 type operation struct {
 	golang string // a format for the arguments
-	x86    string // ends in * if it takes isa.suffix
+	x86    string // ends in * if it takes x86.suffix
+	arm    string // a key of encodings
 	shift  int    // an immediate operand, if not 0
 }
 
@@ -86,48 +95,56 @@ func (l *loop) apply(op operation, args ...*value) *value {
 	return l.emit(value{kind: compute, op: op, args: args, float: args[0].float})
 }
 
-func (l *loop) binary(golang, floatOp, wordOp string, x, y *value) *value {
+var (
+	addFloats        = operation{golang: "%s + %s", x86: "VADDPS", arm: "fadd 4s"}
+	subtractFloats   = operation{golang: "%s - %s", x86: "VSUBPS", arm: "fsub 4s"}
+	multiplyFloats   = operation{golang: "%s * %s", x86: "VMULPS", arm: "fmul 4s"}
+	divideFloats     = operation{golang: "%s / %s", x86: "VDIVPS", arm: "fdiv 4s"}
+	maximum          = operation{golang: "max(%s, %s)", x86: "VMAXPS", arm: "fmax 4s"}
+	minimum          = operation{golang: "min(%s, %s)", x86: "VMINPS", arm: "fmin 4s"}
+	squareRoot       = operation{golang: "float32(math.Sqrt(float64(%s)))", x86: "VSQRTPS", arm: "fsqrt 4s"}
+	fusedMultiplyAdd = operation{golang: "%s*%s + %s"} // each machine's multiplyAdd
+	addWords         = operation{golang: "%s + %s", x86: "VPADDD", arm: "add 4s"}
+	subtractWords    = operation{golang: "%s - %s", x86: "VPSUBD", arm: "sub 4s"}
+	multiplyWords    = operation{golang: "%s * %s", x86: "VPMULLD", arm: "mul 4s"}
+	andWords         = operation{golang: "%s & %s", x86: "VPAND*", arm: "and 16b"}
+	xorWords         = operation{golang: "%s ^ %s", x86: "VPXOR*", arm: "eor 16b"}
+	spreadSign       = operation{"uint32(int32(%s) >> 31)", "VPSRAD", "sshr 4s", 31}
+)
+
+func (l *loop) binary(floats, words operation, x, y *value) *value {
 	if x.float {
-		return l.apply(operation{golang: golang, x86: floatOp}, x, y)
+		return l.apply(floats, x, y)
 	}
-	return l.apply(operation{golang: golang, x86: wordOp}, x, y)
+	return l.apply(words, x, y)
 }
 
-func (l *loop) add(x, y *value) *value { return l.binary("%s + %s", "VADDPS", "VPADDD", x, y) }
-func (l *loop) sub(x, y *value) *value { return l.binary("%s - %s", "VSUBPS", "VPSUBD", x, y) }
-func (l *loop) mul(x, y *value) *value { return l.binary("%s * %s", "VMULPS", "VPMULLD", x, y) }
-func (l *loop) div(x, y *value) *value { return l.binary("%s / %s", "VDIVPS", "", x, y) }
-func (l *loop) and(x, y *value) *value { return l.binary("%s & %s", "", "VPAND*", x, y) }
-func (l *loop) xor(x, y *value) *value { return l.binary("%s ^ %s", "", "VPXOR*", x, y) }
+func (l *loop) add(x, y *value) *value { return l.binary(addFloats, addWords, x, y) }
+func (l *loop) sub(x, y *value) *value { return l.binary(subtractFloats, subtractWords, x, y) }
+func (l *loop) mul(x, y *value) *value { return l.binary(multiplyFloats, multiplyWords, x, y) }
+func (l *loop) div(x, y *value) *value { return l.apply(divideFloats, x, y) }
+func (l *loop) and(x, y *value) *value { return l.apply(andWords, x, y) }
+func (l *loop) xor(x, y *value) *value { return l.apply(xorWords, x, y) }
+func (l *loop) sqrt(x *value) *value   { return l.apply(squareRoot, x) }
 
 // atLeast and atMost put x second, where x86 lets a NaN through.
-func (l *loop) atLeast(limit, x *value) *value {
-	return l.binary("max(%s, %s)", "VMAXPS", "", limit, x)
-}
-func (l *loop) atMost(limit, x *value) *value { return l.binary("min(%s, %s)", "VMINPS", "", limit, x) }
-
-const fusedMultiplyAdd = "VFMADD"
+func (l *loop) atLeast(limit, x *value) *value { return l.apply(maximum, limit, x) }
+func (l *loop) atMost(limit, x *value) *value  { return l.apply(minimum, limit, x) }
 
 // fma is x*y + z.
-func (l *loop) fma(x, y, z *value) *value {
-	return l.apply(operation{golang: "%s*%s + %s", x86: fusedMultiplyAdd}, x, y, z)
-}
-
-func (l *loop) sqrt(x *value) *value {
-	return l.apply(operation{golang: "float32(math.Sqrt(float64(%s)))", x86: "VSQRTPS"}, x)
-}
+func (l *loop) fma(x, y, z *value) *value { return l.apply(fusedMultiplyAdd, x, y, z) }
 
 func (l *loop) left(x *value, n int) *value {
-	return l.apply(operation{fmt.Sprintf("%%s << %d", n), "VPSLLD", n}, x)
+	return l.apply(operation{fmt.Sprintf("%%s << %d", n), "VPSLLD", "shl 4s", n}, x)
 }
 
 func (l *loop) right(x *value, n int) *value {
-	return l.apply(operation{fmt.Sprintf("%%s >> %d", n), "VPSRLD", n}, x)
+	return l.apply(operation{fmt.Sprintf("%%s >> %d", n), "VPSRLD", "ushr 4s", n}, x)
 }
 
 // where is v if x > y, for words under 2³¹, and 0 otherwise.
 func (l *loop) where(x, y, v *value) *value {
-	mask := l.apply(operation{"uint32(int32(%s) >> 31)", "VPSRAD", 31}, l.sub(y, x))
+	mask := l.apply(spreadSign, l.sub(y, x))
 	return l.asFloat(l.and(mask, l.asWord(v)))
 }
 
@@ -144,11 +161,8 @@ func (l *loop) reduce(op operation, start float32, x *value) {
 }
 
 // sum and greatest each add a result to the loop.
-func (l *loop) sum(x *value) { l.reduce(operation{golang: "%s + %s", x86: "VADDPS"}, 0, x) }
-
-func (l *loop) greatest(x *value) {
-	l.reduce(operation{golang: "max(%s, %s)", x86: "VMAXPS"}, -math.MaxFloat32, x)
-}
+func (l *loop) sum(x *value)      { l.reduce(addFloats, 0, x) }
+func (l *loop) greatest(x *value) { l.reduce(maximum, -math.MaxFloat32, x) }
 
 // join formats each parameter, given its name and type.
 func join(params []parameter, format string) string {

@@ -43,7 +43,7 @@ func (l *loop) statement(v *value) string {
 	for i, arg := range v.args {
 		args[i] = l.expression(arg)
 	}
-	narrow := v.param.goType == "uint16"
+	narrow := v.param.size() == 2
 	switch {
 	case v.kind == index:
 		return l.expression(v) + " := uint32(i)"

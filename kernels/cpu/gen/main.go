@@ -8,6 +8,7 @@ import (
 	"go/format"
 	"log"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -23,37 +24,74 @@ func main() {
 	}
 }
 
+// target returns the machine that writes an instruction set into a file.
+type target func(*assembly) machine
+
+var architectures = []struct {
+	name  string
+	sets  []target // the narrowest last
+	tiles []tile
+}{
+	{"amd64", []target{avx512, avx2}, []tile{
+		{"tileAVX2F32", avx2, 2, singles},
+		{"tileAVX2BF16", avx2, 2, pairs},
+		{"tileAVX512F32", avx512, 4, singles},
+		{"tileAVX512BF16", avx512, 4, pairs},
+		{"tileAVX512Dot", avx512, 4, dotPairs},
+	}},
+	{"arm64", []target{neon}, []tile{
+		{"tileNEONF32", neon, 4, singles},
+		{"tileNEONBF16", neon, 4, pairs},
+	}},
+}
+
 // generate returns the files' contents by name.
 func generate() (map[string][]byte, error) {
-	var loopAsm, tileAsm assembly
-	var methods, declared, absent text
+	var methods text
 	methods.line("package cpu\n\nimport \"math\"")
-	declared.line("package cpu")
-	absent.line("//go:build !amd64\n\npackage cpu")
-	declare := func(signature string) {
-		declared.line("\n//go:noescape\nfunc %s", signature)
-		absent.line("\nfunc %s { panic(\"cpu: no assembly\") }", signature)
-	}
+	common := []string{transposeSignature}
 	for _, l := range loops() {
 		l.writeGo(&methods)
-		l.writeAssembly(&loopAsm)
-		declare(l.signature())
+		common = append(common, l.signature())
 	}
-	for _, t := range tiles {
-		t.write(&tileAsm)
-		declare(t.name + "(t *tile)")
-	}
-	declare(writeTranspose(&tileAsm))
+	sources, files := map[string]string{"loops.go": methods.String()}, map[string][]byte{}
 
-	files := map[string][]byte{"loops_amd64.s": loopAsm.file(), "tiles_amd64.s": tileAsm.file()}
-	for name, source := range map[string]*text{"loops.go": &methods, "assembly_amd64.go": &declared, "assembly_other.go": &absent} {
-		formatted, err := format.Source([]byte(header + source.String()))
+	var names []string
+	for _, arch := range architectures {
+		var loopAsm, tileAsm assembly
+		for _, l := range loops() {
+			l.writeAssembly(&loopAsm, arch.sets)
+		}
+		var own []string
+		for _, t := range arch.tiles {
+			t.write(&tileAsm)
+			own = append(own, t.signature())
+		}
+		writeTranspose(&tileAsm, arch.sets[len(arch.sets)-1])
+		files["loops_"+arch.name+".s"], files["tiles_"+arch.name+".s"] = loopAsm.file(), tileAsm.file()
+		sources["assembly_"+arch.name+".go"] = declarations("//go:noescape\nfunc %s", slices.Concat(own, common))
+		names = append(names, "!"+arch.name)
+	}
+	sources["assembly_other.go"] = "//go:build " + strings.Join(names, " && ") + "\n\n" +
+		declarations("func %s { panic(\"cpu: no assembly\") }", common) + "\nvar vectorSets []*instructionSet\n"
+
+	for name, source := range sources {
+		formatted, err := format.Source([]byte(header + source))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		files[name] = formatted
 	}
 	return files, nil
+}
+
+func declarations(form string, signatures []string) string {
+	var out text
+	out.line("package cpu")
+	for _, signature := range signatures {
+		out.line("\n"+form, signature)
+	}
+	return out.String()
 }
 
 type text struct{ strings.Builder }

@@ -3,12 +3,12 @@ package main
 import "fmt"
 
 // tile is the inner kernel of a matrix product. It keeps up to tileRows rows of
-// the result in registers, and for each step along the depth broadcasts one word
-// of each row of A against one row of a panel of B. A word is an F32, or two
-// BF16s that are neighbours in depth. The Go type tile holds its arguments.
+// the result in registers, and for each step along the depth multiplies one word
+// of each row of A by one row of a panel of B. A word is an F32, or two BF16s
+// that are neighbours in depth. The Go type tile holds its arguments.
 type tile struct {
-	name string
-	isa
+	name    string
+	set     target
 	vectors int // across a panel
 	operands
 }
@@ -23,200 +23,151 @@ const (
 
 const tileRows = 6
 
-var tiles = []tile{
-	{"tileAVX2F32", avx2, 2, singles},
-	{"tileAVX2BF16", avx2, 2, pairs},
-	{"tileAVX512F32", avx512, 4, singles},
-	{"tileAVX512BF16", avx512, 4, pairs},
-	{"tileAVX512Dot", avx512, 4, dotPairs},
-}
+// General registers, by their number on any machine. A machine's step may use the later ones.
+const (
+	arguments = iota
+	left
+	leftRow
+	leftStep
+	right
+	rightStep
+	ahead
+	aheadStep
+	stepsLeft
+	rowsLeft
+	firstSpare
 
-// Vector registers: the sums, a row of B, a word of A, and a constant.
+	output, outputRow = left, leftRow // before and after the steps
+)
+
+// Vector registers: the sums, a row of B, and then those that a machine's step may use.
 func (t tile) sum(row, v int) int { return row*t.vectors + v }
 func (t tile) b(v int) int        { return t.sum(tileRows, v) }
-func (t tile) a() int             { return t.b(t.vectors) }
-func (t tile) spare() string      { return t.reg(t.a() + 1) }
+func (t tile) spare(n int) int    { return t.b(t.vectors) + n }
 
-// rowsOfA addresses A from AX, with 1, 3 and 5 row strides in R8, R9 and R10.
-var rowsOfA = [tileRows]string{"(AX)", "(AX)(R8*1)", "(AX)(R8*2)", "(AX)(R9*1)", "(AX)(R8*4)", "(AX)(R10*1)"}
+func (t tile) signature() string { return t.name + "(t *tile)" }
+
+func field(m machine, name string) string {
+	return fmt.Sprintf("tile_%s(%s)", name, m.general(arguments))
+}
 
 func (t tile) write(a *assembly) {
-	a.line("\n// func %s(t *tile)\nTEXT ·%[1]s(SB), NOSPLIT, $0-8", t.name)
-	a.op("MOVQ", "t+0(FP)", "DI")
-	t.prefetchResult(a)
-	for _, field := range [][2]string{
-		{"a", "AX"}, {"aRow", "R8"}, {"aStep", "R11"}, {"b", "BX"}, {"bStep", "R12"},
-		{"ahead", "SI"}, {"aheadStep", "R13"}, {"steps", "CX"}, {"rows", "DX"},
-	} {
-		a.op("MOVQ", "tile_"+field[0]+"(DI)", field[1])
+	a.function(t.signature(), 8)
+	m := t.set(a)
+	m.move("t+0(FP)", m.general(arguments))
+	t.prefetchResult(m)
+	for i, name := range []string{"a", "aRow", "aStep", "b", "bStep", "ahead", "aheadStep", "steps", "rows"} {
+		m.move(field(m, name), m.general(left+i))
 	}
-	a.op("LEAQ", "(R8)(R8*2)", "R9")
-	a.op("LEAQ", "(R8)(R8*4)", "R10")
 	for n := range t.sum(tileRows, 0) {
-		a.op("VPXOR"+t.suffix, t.reg(n), t.reg(n), t.reg(n))
+		m.zero(n)
 	}
-	if t.operands == pairs {
-		a.op("VBROADCASTSS", a.constant(0xffff0000), t.spare())
-	}
+	m.prepare(t)
 	for rows := tileRows; rows > 1; rows-- {
-		a.op("CMPQ", "DX", fmt.Sprint("$", rows))
-		a.op("JEQ", fmt.Sprint("rows", rows))
+		m.jumpIfEqual(m.general(rowsLeft), rows, fmt.Sprint("rows", rows))
 	}
 	for rows := 1; rows <= tileRows; rows++ {
-		t.loop(a, rows)
+		t.loop(m, rows)
 	}
-	t.finish(a)
+	t.finish(m)
 }
 
-func (t tile) prefetchResult(a *assembly) {
-	a.op("MOVQ", "tile_c(DI)", "AX")
-	a.op("MOVQ", "tile_rows(DI)", "DX")
-	a.label("prefetch")
-	for offset := 0; offset < 4*t.lanes*t.vectors; offset += 64 {
-		a.op("PREFETCHT0", fmt.Sprintf("%d(AX)", offset))
+func (t tile) prefetchRow(m machine, pointer int) {
+	for offset := 0; offset < 4*m.traits().lanes*t.vectors; offset += 64 {
+		m.prefetch(at(offset, m.general(pointer)))
 	}
-	a.op("ADDQ", "tile_cRow(DI)", "AX")
-	a.op("DECQ", "DX")
-	a.op("JNE", "prefetch")
 }
 
-func (t tile) loop(a *assembly, rows int) {
+func findResult(m machine) {
+	m.move(field(m, "c"), m.general(output))
+	m.move(field(m, "cRow"), m.general(outputRow))
+	m.move(field(m, "rows"), m.general(rowsLeft))
+}
+
+func (t tile) prefetchResult(m machine) {
+	findResult(m)
+	m.label("prefetch")
+	t.prefetchRow(m, output)
+	m.advance(m.general(outputRow), m.general(output))
+	m.countDown(1, m.general(rowsLeft), false, "prefetch")
+}
+
+func (t tile) loop(m machine, rows int) {
 	top := fmt.Sprint("rows", rows)
-	a.line("\n\tPCALIGN $32\n%s:", top)
-	for line := range t.vectors / 2 {
-		a.op("PREFETCHT1", fmt.Sprintf("%d(SI)", 64*line))
-	}
-	if t.operands == pairs {
-		t.multiply(a, rows, func(reg string) { a.op("VPSLLD", "$16", reg, reg) })
-		t.multiply(a, rows, func(reg string) { a.op("VPAND"+t.suffix, t.spare(), reg, reg) })
-	} else {
-		t.multiply(a, rows, func(string) {})
-	}
-	a.op("ADDQ", "R11", "AX")
-	a.op("ADDQ", "R12", "BX")
-	a.op("ADDQ", "R13", "SI")
-	a.op("DECQ", "CX")
-	a.op("JNE", top)
-	a.op("JMP", "finish")
-}
-
-// multiply does one step, applying unpack to each register that it loads.
-func (t tile) multiply(a *assembly, rows int, unpack func(reg string)) {
-	for v := range t.vectors {
-		a.op("VMOVUPS", fmt.Sprintf("%d(BX)", 4*t.lanes*v), t.reg(t.b(v)))
-		unpack(t.reg(t.b(v)))
-	}
-	for row := range rows {
-		a.op("VBROADCASTSS", rowsOfA[row], t.reg(t.a()))
-		unpack(t.reg(t.a()))
-		for v := range t.vectors {
-			if t.operands == dotPairs {
-				a.dotPairs(t.sum(row, v), t.a(), t.b(v))
-			} else {
-				a.op("VFMADD231PS", t.reg(t.b(v)), t.reg(t.a()), t.reg(t.sum(row, v)))
-			}
-		}
-	}
+	m.align()
+	m.label(top)
+	t.prefetchRow(m, ahead)
+	m.step(t, rows)
+	m.advance(m.general(leftStep), m.general(left))
+	m.advance(m.general(rightStep), m.general(right))
+	m.advance(m.general(aheadStep), m.general(ahead))
+	m.countDown(1, m.general(stepsLeft), false, top)
+	m.op("JMP", "finish")
 }
 
 // finish scales the sums and writes them out, with one copy of the code for
 // each type of result, added to or replaced.
-func (t tile) finish(a *assembly) {
-	a.label("finish")
-	a.op("MOVQ", "tile_c(DI)", "AX")
-	a.op("VBROADCASTSS", "tile_scale(DI)", t.spare())
+func (t tile) finish(m machine) {
+	m.label("finish")
+	findResult(m)
+	types := []string{"float32"}
 	if t.operands != singles {
-		a.op("CMPB", "tile_narrow(DI)", "$0")
-		a.op("JNE", "narrow")
+		m.jumpIfSet(field(m, "narrow"), "set_uint16")
+		types = append(types, "uint16")
 	}
-	t.results(a, "wide", 4)
-	if t.operands != singles {
-		a.label("narrow")
-		t.results(a, "narrow", 2)
+	for _, element := range types {
+		m.label("set_" + element)
+		m.jumpIfSet(field(m, "accumulate"), "add_"+element)
+		t.results(m, element, false)
+		m.label("add_" + element)
+		t.results(m, element, true)
 	}
-	a.label("done")
-	a.ret()
+	m.label("done")
+	m.ret()
 }
 
-func (t tile) results(a *assembly, name string, size int) {
-	a.op("CMPB", "tile_accumulate(DI)", "$0")
-	a.op("JNE", name+"_accumulate")
-	for _, accumulate := range []bool{false, true} {
-		if accumulate {
-			a.label(name + "_accumulate")
-		}
-		for row := range tileRows {
-			for v := range t.vectors {
-				t.result(a, t.sum(row, v), fmt.Sprintf("%d(AX)", size*t.lanes*v), size, accumulate)
-			}
-			a.op("ADDQ", "tile_cRow(DI)", "AX")
-			a.op("DECQ", "DX")
-			a.op("JEQ", "done")
-		}
-	}
-}
-
-func (t tile) result(a *assembly, n int, address string, size int, accumulate bool) {
-	sum, x, y := t.reg(n), t.reg(t.b(0)), t.reg(t.b(1))
+func (t tile) results(m machine, element string, accumulate bool) {
+	l := &loop{}
+	out, scale, sum := l.slice("c", element), l.factor("scale"), &value{float: true}
+	narrow := out.size() == 2
+	var total *value
 	switch {
 	case !accumulate:
-		a.op("VMULPS", t.spare(), sum, sum)
-	case size == 4:
-		a.op("VFMADD213PS", address, t.spare(), sum)
+		total = l.mul(sum, scale)
+	case narrow:
+		total = l.fma(sum, scale, l.asFloat(l.left(l.load(out), 16)))
 	default:
-		a.op("VPMOVZXWD", address, x)
-		a.op("VPSLLD", "$16", x, x)
-		a.op("VFMADD213PS", x, t.spare(), sum)
+		total = l.fma(sum, scale, l.load(out))
 	}
-	switch {
-	case size == 4:
-		a.op("VMOVUPS", sum, address)
-	case t.operands == dotPairs:
-		a.convertToBF16(n)
-		a.op("VMOVUPS", avx2.reg(n), address)
-	default: // round to nearest even by hand
-		a.op("VPSLLD", "$15", sum, x)
-		a.op("VPSRLD", "$31", x, x)
-		a.op("VBROADCASTSS", a.constant(0x7fff), y)
-		a.op("VPADDD", x, sum, sum)
-		a.op("VPADDD", y, sum, sum)
-		a.op("VPSRLD", "$16", sum, sum)
-		a.storeHalves(t.isa, n, address)
+	converts := narrow && t.operands == dotPairs
+	if !narrow {
+		l.store(out, total)
+	} else if !converts {
+		l.store(out, l.round(total))
 	}
-}
 
-// writeTranspose writes a function that transposes 8 rows of 8*blocks words,
-// and returns its signature. Memory bounds it, so AVX2 serves every machine.
-func writeTranspose(a *assembly) string {
-	const signature = "transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)"
-	a.line("\n// func %s\nTEXT ·transposeVectors(SB), NOSPLIT, $0-40", signature)
-	for i, field := range [][2]string{{"dst", "DI"}, {"dstRow", "DX"}, {"src", "SI"}, {"srcRow", "BX"}, {"blocks", "CX"}} {
-		a.op("MOVQ", fmt.Sprintf("%s+%d(FP)", field[0], 8*i), field[1])
+	var address string
+	c := newCompiler(m, func(p parameter) string {
+		if p == out {
+			return address
+		}
+		return field(m, p.name)
+	})
+	for n := range t.sum(tileRows, 0) {
+		c.holders[n] = &value{}
 	}
-	y := avx2.reg
-	a.label("block")
-	a.op("MOVQ", "SI", "AX")
-	for row := range 8 {
-		a.op("VMOVUPS", "(AX)", y(row))
-		a.op("ADDQ", "BX", "AX")
+	c.pin(scale)
+	for row := range tileRows {
+		for v := range t.vectors {
+			address = at(out.size()*m.traits().lanes*v, m.general(output))
+			c.holders[t.sum(row, v)] = sum
+			c.compile(l.code)
+			if converts {
+				m.(x86).storeBF16(c.find(total), address)
+				c.holders[c.find(total)] = nil
+			}
+		}
+		m.advance(m.general(outputRow), m.general(output))
+		m.countDown(1, m.general(rowsLeft), true, "done")
 	}
-	for row := 0; row < 8; row += 2 {
-		a.op("VUNPCKLPS", y(row+1), y(row), y(8+row))
-		a.op("VUNPCKHPS", y(row+1), y(row), y(9+row))
-	}
-	for n := 0; n < 8; n += 2 { // Yn becomes column n%4 and n%4+4 of four rows
-		first := 8 + n/4*4 + n%4/2
-		a.op("VUNPCKLPD", y(first+2), y(first), y(n))
-		a.op("VUNPCKHPD", y(first+2), y(first), y(n+1))
-	}
-	for column := range 8 {
-		a.op("VPERM2F128", []string{"$0x20", "$0x31"}[column/4], y(column%4+4), y(column%4), y(8))
-		a.op("VMOVUPS", y(8), "(DI)")
-		a.op("ADDQ", "DX", "DI")
-	}
-	a.op("ADDQ", "$32", "SI")
-	a.op("DECQ", "CX")
-	a.op("JNE", "block")
-	a.ret()
-	return signature
 }

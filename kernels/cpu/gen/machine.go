@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// machine writes one instruction set's code. Loops, tiles and the transpose are
+// described in its terms. As in Go's assembly, the destination comes last.
+type machine interface {
+	traits() isa
+	op(name string, operands ...string)
+	label(name string)
+	align()
+	ret()
+
+	// General registers are strings, and general names a dozen of them.
+	general(n int) string
+	move(src, dst string)
+	advance(by, dst string)
+	// countDown subtracts, and jumps if it is as stated whether 0 is left.
+	countDown(by int, counter string, zero bool, label string)
+	jumpIfEqual(reg string, n int, label string)
+	jumpIfSet(flag, label string)
+	prefetch(address string)
+
+	// Vector registers are numbers. Elements of 2 bytes are the low halves of
+	// lanes whose high halves are 0, and storing them destroys the register.
+	load(address string, size, dst int)
+	store(src, size int, address string)
+	broadcast(address string, dst int)
+	constant(bits uint32, dst int)
+	ramp(dst int) // 0, 1, 2...
+	zero(dst int)
+	copy(src, dst int)
+	apply(op operation, in []int, dst int)
+	// multiplyAdd computes x*y + z into z, or into x if the isa allows it.
+	multiplyAdd(x, y, z, dst int)
+	// lower moves the second n lanes to the first n.
+	lower(src, n, dst int)
+	storeLane(src int, address string)
+
+	// loadQuads fills each 4 lanes of dst from 4 rows further on.
+	loadQuads(offset int, row, stride string, dst int)
+	// zip interleaves units of so many bytes, from the low or high half of each 4 lanes.
+	zip(x, y, unit, half, dst int)
+
+	// prepare and step are the parts of a tile that suit one architecture.
+	prepare(t tile)
+	step(t tile, rows int)
+}
+
+// isa is what the descriptions need to know of an instruction set.
+type isa struct {
+	name             string
+	lanes, registers int
+	overwritesFactor bool
+}
+
+func (s isa) traits() isa { return s }
+
+func immediate(n int) string { return fmt.Sprint("$", n) }
+
+func at(offset int, base string) string { return fmt.Sprintf("%d(%s)", offset, base) }
+
+// assembly is a file of it.
+type assembly struct {
+	text
+	constants []uint32
+}
+
+func (a *assembly) function(signature string, arguments int) {
+	name, _, _ := strings.Cut(signature, "(")
+	a.line("\n// func %s\nTEXT ·%s(SB), NOSPLIT, $0-%d", strings.TrimSpace(signature), name, arguments)
+}
+
+func (a *assembly) op(name string, operands ...string) {
+	a.line("\t%s", strings.TrimSpace(name+" "+strings.Join(operands, ", ")))
+}
+
+func (a *assembly) label(name string) { a.line("\n%s:", name) }
+
+func (a *assembly) align() { a.op("PCALIGN", "$32") }
+
+// word returns the address of a constant.
+func (a *assembly) word(bits uint32) string {
+	if !slices.Contains(a.constants, bits) {
+		a.constants = append(a.constants, bits)
+	}
+	return fmt.Sprintf("words<>+%d(SB)", 4*slices.Index(a.constants, bits))
+}
+
+// rampAddress is that of the words 0 to 15.
+const rampAddress = "ramp<>(SB)"
+
+func (a *assembly) file() []byte {
+	var out text
+	out.line("%s#include \"go_asm.h\"\n#include \"textflag.h\"\n%s", header, a.String())
+	table := func(name string, words []uint32) {
+		for i, word := range words {
+			out.line("DATA %s<>+%d(SB)/4, $%#08x", name, 4*i, word)
+		}
+		out.line("GLOBL %s<>(SB), RODATA|NOPTR, $%d", name, 4*len(words))
+	}
+	if len(a.constants) > 0 {
+		table("words", a.constants)
+	}
+	if strings.Contains(a.String(), rampAddress) {
+		table("ramp", []uint32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+	}
+	return []byte(strings.TrimSpace(out.String()) + "\n")
+}
