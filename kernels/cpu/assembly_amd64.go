@@ -21,6 +21,9 @@ func tileAVX512Dot(t *tile)
 func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)
 
 //go:noescape
+func pairRuns(dst *byte, dstNext int, low, high *byte, srcNext, runs, blocks int)
+
+//go:noescape
 func widenVectors(lanes, n int, dst *float32, x *uint16)
 
 //go:noescape

@@ -12,6 +12,9 @@ func tileNEONBF16(t *tile)
 func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)
 
 //go:noescape
+func pairRuns(dst *byte, dstNext int, low, high *byte, srcNext, runs, blocks int)
+
+//go:noescape
 func widenVectors(lanes, n int, dst *float32, x *uint16)
 
 //go:noescape

@@ -8,6 +8,10 @@ func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int) {
 	panic("cpu: no assembly")
 }
 
+func pairRuns(dst *byte, dstNext int, low, high *byte, srcNext, runs, blocks int) {
+	panic("cpu: no assembly")
+}
+
 func widenVectors(lanes, n int, dst *float32, x *uint16) { panic("cpu: no assembly") }
 
 func narrowVectors(lanes, n int, dst *uint16, x *float32) { panic("cpu: no assembly") }

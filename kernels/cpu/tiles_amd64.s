@@ -3447,6 +3447,46 @@ block:
 	VZEROUPPER
 	RET
 
+// func pairRuns(dst *byte, dstNext int, low, high *byte, srcNext, runs, blocks int)
+TEXT ·pairRuns(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ dstNext+8(FP), BX
+	MOVQ low+16(FP), CX
+	MOVQ high+24(FP), DX
+	MOVQ srcNext+32(FP), SI
+	MOVQ runs+40(FP), DI
+	MOVQ blocks+48(FP), R8
+
+run:
+	MOVQ AX, R9
+	ADDQ BX, AX
+	MOVQ CX, R10
+	ADDQ SI, CX
+	MOVQ DX, R11
+	ADDQ SI, DX
+	MOVQ R8, R12
+
+block:
+	VPMOVZXWD 0(R10), Y0
+	VPMOVZXWD 0(R11), Y1
+	VPSLLD $16, Y1, Y1
+	VPXOR Y1, Y0, Y0
+	VMOVUPS Y0, 0(R9)
+	VPMOVZXWD 16(R10), Y0
+	VPMOVZXWD 16(R11), Y1
+	VPSLLD $16, Y1, Y1
+	VPXOR Y1, Y0, Y0
+	VMOVUPS Y0, 32(R9)
+	ADDQ $64, R9
+	ADDQ $32, R10
+	ADDQ $32, R11
+	SUBQ $1, R12
+	JNE block
+	SUBQ $1, DI
+	JNE run
+	VZEROUPPER
+	RET
+
 DATA words<>+0(SB)/4, $0xffff0000
 DATA words<>+4(SB)/4, $0x00000001
 DATA words<>+8(SB)/4, $0x00007fff

@@ -1791,6 +1791,63 @@ block:
 	BNE block
 	RET
 
+// func pairRuns(dst *byte, dstNext int, low, high *byte, srcNext, runs, blocks int)
+TEXT ·pairRuns(SB), NOSPLIT, $0-56
+	MOVD dst+0(FP), R0
+	MOVD dstNext+8(FP), R1
+	MOVD low+16(FP), R2
+	MOVD high+24(FP), R3
+	MOVD srcNext+32(FP), R4
+	MOVD runs+40(FP), R5
+	MOVD blocks+48(FP), R6
+
+run:
+	MOVD R0, R7
+	ADD R1, R0
+	MOVD R2, R8
+	ADD R4, R2
+	MOVD R3, R9
+	ADD R4, R3
+	MOVD R6, R10
+
+block:
+	FMOVD 0(R8), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	FMOVD 0(R9), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R7)
+	FMOVD 8(R8), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	FMOVD 8(R9), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 16(R7)
+	FMOVD 16(R8), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	FMOVD 16(R9), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 32(R7)
+	FMOVD 24(R8), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	FMOVD 24(R9), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 48(R7)
+	ADD $64, R7
+	ADD $32, R8
+	ADD $32, R9
+	SUBS $1, R10
+	BNE block
+	SUBS $1, R5
+	BNE run
+	RET
+
 DATA words<>+0(SB)/4, $0x00000001
 DATA words<>+4(SB)/4, $0x00007fff
 GLOBL words<>(SB), RODATA|NOPTR, $8

@@ -49,7 +49,7 @@ var architectures = []struct {
 func generate() (map[string][]byte, error) {
 	var methods text
 	methods.line("package cpu\n\nimport \"math\"")
-	common := []string{transposeSignature}
+	common := []string{transposeSignature, pairRunsSignature}
 	for _, l := range loops() {
 		l.writeGo(&methods)
 		common = append(common, l.signature())
@@ -67,7 +67,9 @@ func generate() (map[string][]byte, error) {
 			t.write(&tileAsm)
 			own = append(own, t.signature())
 		}
-		writeTranspose(&tileAsm, arch.sets[len(arch.sets)-1])
+		narrowest := arch.sets[len(arch.sets)-1] // memory bounds packing
+		writeTranspose(&tileAsm, narrowest)
+		writePairRuns(&tileAsm, narrowest)
 		files["loops_"+arch.name+".s"], files["tiles_"+arch.name+".s"] = loopAsm.file(), tileAsm.file()
 		sources["assembly_"+arch.name+".go"] = declarations("//go:noescape\nfunc %s", slices.Concat(own, common))
 		names = append(names, "!"+arch.name)

@@ -105,7 +105,7 @@ func (m x86) lower(src, n, dst int) {
 	}
 }
 
-// loadQuads serves AVX2 alone: memory bounds a transpose.
+// loadQuads serves AVX2 alone.
 func (m x86) loadQuads(offset int, row, stride string, dst int) {
 	m.op("VMOVUPS", at(offset, row), xmm(dst))
 	m.op("VINSERTF128", "$1", fmt.Sprintf("%s(%s*4)", at(offset, row), stride), ymm(dst), ymm(dst))
