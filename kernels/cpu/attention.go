@@ -25,10 +25,6 @@ func (p past) slice(start, n int) past {
 	return past{p.keys.columns(start, n), p.values.slice(start, n)}
 }
 
-func softmaxScale(dim int) float32 { return float32(1 / math.Sqrt(float64(dim))) }
-
-var banned = slices.Repeat([]float32{kernels.Banned}, widestVector)
-
 // attend returns F32 rows for the queries q, which see all of prefix. They come in
 // equal runs, one for each of own. Each sees one more of its own than the last if
 // causal, and the last sees it all. Training and decoding both come here, and no
@@ -41,34 +37,20 @@ func (w *worker) attend(logSums, q matrix, prefix past, own []past, causal bool)
 	scores := w.block[0].matrix(kernels.F32, q.rows, offset+longest+w.width)
 	weights := w.block[1].matrix(q.dtype, q.rows, kernels.RoundUp(offset+longest, widestVector))
 	sums := w.block[2].matrix(kernels.F32, q.rows, kernels.RoundUp(q.cols, w.width))
-	totals := w.rows[1].floats(q.rows)
 	if prefix.len() > 0 {
 		w.multiply(scores, q.left(), prefix.keys.padded(), false)
 	}
-	scale := softmaxScale(q.cols)
+	shifts, totals := w.rows[1].floats(q.rows), w.rows[2].floats(q.rows)
 	for n := range own {
 		first, length := n*run, own[n].len()
-		w.multiply(scores.slice(first, run).columns(offset, length), q.slice(first, run).left(), own[n].keys.padded(), false)
-		for i := first; i < first+run; i++ {
-			seen := offset + length
-			if causal {
-				seen -= first + run - 1 - i
-			}
-			row := scores.floats(i)[:kernels.RoundUp(seen, widestVector)]
-			copy(row[prefix.len():offset], banned)
-			copy(row[seen:], banned)
-			shift := w.greatest(row) * scale
-			if q.dtype == kernels.BF16 {
-				totals[i] = w.expNarrow(weights.halves(i)[:len(row)], row, scale, -shift)
-			} else {
-				totals[i] = w.exp(weights.floats(i)[:len(row)], row, scale, -shift)
-			}
-			clear(weights.bytes(i)[len(row)*q.dtype.Size():])
-			if logSums.present() {
-				logSums.floats(i)[0] = shift + float32(math.Log(float64(totals[i])))
-			}
+		ownScores, ownWeights := scores.slice(first, run), weights.slice(first, run)
+		w.multiply(ownScores.columns(offset, length), q.slice(first, run).left(), own[n].keys.padded(), false)
+		v := sight{gap: prefix.len(), gapEnd: offset, first: offset + length}
+		if causal {
+			v.first, v.growth = v.first-(run-1), 1
 		}
-		w.multiply(sums.slice(first, run), weights.slice(first, run).columns(offset, length).left(), own[n].values.padded(), false)
+		w.softmax(&ownWeights, &ownScores, shifts[first:], totals[first:], v, softmaxScale(q.cols))
+		w.multiply(sums.slice(first, run), ownWeights.columns(offset, length).left(), own[n].values.padded(), false)
 	}
 	if prefix.len() > 0 {
 		w.multiply(sums, weights.left(), prefix.values.padded(), true)
@@ -77,13 +59,22 @@ func (w *worker) attend(logSums, q matrix, prefix past, own []past, causal bool)
 	for i, total := range totals {
 		w.scale(sums.floats(i), sums.floats(i), 1/total)
 	}
+	if logSums.present() {
+		for i, total := range totals {
+			logSums.floats(i)[0] = shifts[i] + float32(math.Log(float64(total)))
+		}
+	}
 	return sums
 }
 
 // writeRows sets dst to src, which is F32.
 func (w *worker) writeRows(dst, src matrix) {
+	if dst.dtype == kernels.F32 {
+		copyRows(dst, src)
+		return
+	}
 	for i := range dst.rows {
-		w.write(dst, i, src.floats(i))
+		w.narrow(dst.halves(i), src.floats(i))
 	}
 }
 
