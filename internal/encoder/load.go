@@ -41,8 +41,8 @@ func (t *transformer) load(dir string, ours func(string) string, spare func(stri
 	if name, ok := t.params.Unknown(names, spare); ok {
 		return fmt.Errorf("%s: its weights hold %s, which its config.json has no place for", dir, theirs[name])
 	}
-	err = t.LoadFrom(func(name string, _ []int) (safetensors.Tensor, bool) { return file.Tensor(theirs[name]) })
-	if err != nil {
+	var source weights.Source = func(name string, _ []int) (safetensors.Tensor, bool) { return file.Tensor(theirs[name]) }
+	if err := t.LoadFrom(source.Releasing(file)); err != nil {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	return nil

@@ -26,26 +26,30 @@ func (p *Pass) ForwardReference() {
 	p.run(adapters, false, p.attend)
 }
 
-// Prefill runs the policy on the batch, and stores its keys and values.
+// Prefill runs the policy on the batch as far as its last keys and values, and stores them all.
 func (p *Pass) Prefill(cache Cache) {
-	p.run(p.m.adapters(), false, func(i int, a *activations) {
+	p.run(p.m.adapters(), false, func(i int, a *activations) bool {
 		p.remember(cache[i], a)
-		p.attend(i, a)
+		return i < len(cache)-1 && p.attend(i, a)
 	})
 }
 
 // Decode runs the policy on one more token of each sequence in the cache.
 func (p *Pass) Decode(cache Cache) {
-	p.run(p.m.adapters(), false, func(i int, a *activations) {
+	p.run(p.m.adapters(), false, func(i int, a *activations) bool {
 		p.remember(cache[i], a)
 		p.ops.Recall(p.used(a.attended), p.used(a.qkv), cache[i], p.segments().Table, p.m.Heads)
+		return true
 	})
 }
 
-// attention fills a.attended from a.qkv, in layer i.
-type attention func(i int, a *activations)
+// attention fills a.attended from a.qkv, in layer i, or returns false to end the pass there.
+type attention func(i int, a *activations) bool
 
-func (p *Pass) attend(_ int, a *activations) { p.ops.Attend(p.attention(a)) }
+func (p *Pass) attend(_ int, a *activations) bool {
+	p.ops.Attend(p.attention(a))
+	return true
+}
 
 func (p *Pass) attention(a *activations) kernels.Attend {
 	return kernels.Attend{Out: p.used(a.attended), LogSum: p.used(a.logSum), QKV: p.used(a.qkv), Heads: p.m.Heads, Segments: p.segments()}
@@ -69,7 +73,9 @@ func (p *Pass) run(adapters []*Adapter, keep bool, attend attention) {
 			a = &p.layers[i]
 		}
 		p.ops.AddNorm(p.norm(a.entry, l.attentionGain, residual, delta))
-		p.layer(i, a, delta, attend)
+		if !p.layer(i, a, delta, attend) {
+			return
+		}
 		p.linear(l.down, delta, a.gated, a)
 		residual = a.middle.sum
 	}
@@ -77,18 +83,21 @@ func (p *Pass) run(adapters []*Adapter, keep bool, attend attention) {
 }
 
 // layer computes a layer from its entry to just before its last product, which
-// is all that a backward pass reads. delta is scratch.
-func (p *Pass) layer(i int, a *activations, delta kernels.Tensor, attend attention) {
+// is all that a backward pass reads. delta is scratch. It reports whether the pass goes on.
+func (p *Pass) layer(i int, a *activations, delta kernels.Tensor, attend attention) bool {
 	l := &p.m.layers[i]
 	p.linear(l.qkv, a.qkv, a.entry.normed, a)
 	p.eachHeadNorm(l, a, a.qkv, func(x, raw kernels.Tensor, gain *Param) { p.ops.HeadNorm(x, raw, gain.Value, p.m.Eps) })
 	p.rotate(a.qkv, false)
-	attend(i, a)
+	if !attend(i, a) {
+		return false
+	}
 	p.linear(l.out, delta, a.attended, a)
 
 	p.ops.AddNorm(p.norm(a.middle, l.mlpGain, a.entry.sum, delta))
 	p.linear(l.gateUp, a.gateUp, a.middle.normed, a)
 	p.ops.SwiGLU(p.used(a.gated), p.used(a.gateUp))
+	return true
 }
 
 func (p *Pass) norm(s stream, gain *Param, residual, delta kernels.Tensor) kernels.Norm {

@@ -71,10 +71,10 @@ func (m *Model) Load() error {
 	if name, ok := m.base.Unknown(slices.Sorted(maps.Keys(tensors)), spare); ok {
 		return fmt.Errorf("%s: its weights hold %s, which its %s has no place for", m.files.Base, name, ConfigName)
 	}
-	err = m.LoadFrom(func(name string, _ []int) (safetensors.Tensor, bool) {
+	err = m.LoadFrom(weights.Source(func(name string, _ []int) (safetensors.Tensor, bool) {
 		t, ok := tensors[name]
 		return t, ok
-	})
+	}).Releasing(file))
 	if err != nil {
 		return fmt.Errorf("%s: %w", m.files.Base, err)
 	}

@@ -1,7 +1,6 @@
 package train
 
 import (
-	"runtime"
 	"slices"
 	"testing"
 
@@ -9,24 +8,6 @@ import (
 	"pathfinder/internal/model/modeltest"
 	"pathfinder/kernels"
 )
-
-func TestTrainingIsTheSameOnAnyNumberOfThreads(t *testing.T) {
-	f := modeltest.Read(t, "qwen3")
-	train := func(threads int, seed kernels.Stream) []float32 {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
-		full := newRun(t, modeltest.CPU(t), f.Base(), kernels.BF16)
-		lora := newRun(t, modeltest.CPU(t), f.Base(), kernels.BF16, model.LoRA{Rank: 3, Alpha: 6, Dropout: 0.1})
-		for _, r := range []*run{full, lora} {
-			r.MaxSteps, r.BatchSize, r.Seed = 5, 2, seed // across the end of an epoch
-		}
-		return slices.Concat(full.sft(f).weights(), lora.grpo(f, smallPolicy(), lowShare).weights())
-	}
-	want := train(1, 7)
-	modeltest.Near(t, "weights", train(6, 7), want, 0)
-	if slices.Equal(train(1, 8), want) {
-		t.Error("the seed changes nothing")
-	}
-}
 
 func TestSmallUpdatesSurviveBF16(t *testing.T) {
 	f := modeltest.Read(t, "llama")

@@ -13,6 +13,17 @@ import (
 // Source returns the tensor of a name, which should have the given shape.
 type Source func(name string, shape []int) (safetensors.Tensor, bool)
 
+// Releasing is s, whose tensors lie in file, but lets go of each when the next
+// is asked for, so that loading a model does not hold it twice.
+func (s Source) Releasing(file *safetensors.File) Source {
+	var last safetensors.Tensor
+	return func(name string, shape []int) (_ safetensors.Tensor, ok bool) {
+		file.Release(last)
+		last, ok = s(name, shape)
+		return last, ok
+	}
+}
+
 // Unknown returns one of names that is neither in s nor spare.
 func (s *Set) Unknown(names []string, spare func(string) bool) (string, bool) {
 	known := map[string]bool{}
