@@ -5,14 +5,9 @@ import (
 	"strings"
 )
 
-// ReadAnswer returns the one answer that a response gives: an option's label,
-// or text where there are no options. It cannot see the gold answer and never
-// guesses: with no answer, or two that differ, ok is false.
-func ReadAnswer(kind Kind, options []Option, response string) (answer string, ok bool) {
-	answer = readAnswer(kind, options, response, parseTrace(response))
-	return answer, answer != ""
-}
-
+// readAnswer returns the one answer that a response gives: an option's label, or text
+// where there are no options. It cannot see the gold answer and never guesses: with
+// no answer, or two that differ, it returns "".
 func readAnswer(kind Kind, options []Option, response string, t trace) (answer string) {
 	prose, tagged := afterThinking(response), len(t.tags) > 0
 	switch {

@@ -7,6 +7,10 @@ import (
 	"pgregory.net/rapid"
 )
 
+func predicted(kind Kind, options []Option, response string) string {
+	return readAnswer(kind, options, response, parseTrace(response))
+}
+
 func TestReadChoice(t *testing.T) {
 	options := []Option{{"A", "Norovirus"}, {"B", "E. coli"}, {"C", "Yes"}, {"D", "No"}, {"E", "Giardia"}, {"I", "Shigella sonnei"}}
 	for response, want := range map[string]string{
@@ -92,8 +96,8 @@ func TestReadChoice(t *testing.T) {
 		"A. <fact>It spreads</fact> fast, and":      "",
 		"For A (Norovirus), think of":               "",
 	} {
-		if got, ok := ReadAnswer(Choice, options, response); got != want || ok != (want != "") {
-			t.Errorf("%q is read as %q (%v), want %q", response, got, ok, want)
+		if got := predicted(Choice, options, response); got != want {
+			t.Errorf("%q is read as %q, want %q", response, got, want)
 		}
 	}
 }
@@ -116,7 +120,7 @@ func TestReadText(t *testing.T) {
 		{Open, "Answer: left\nAnswer: right", ""},
 		{Open, "答案：肝脏", "肝脏"},
 	} {
-		if got, _ := ReadAnswer(c.kind, nil, c.response); got != c.want {
+		if got := predicted(c.kind, nil, c.response); got != c.want {
 			t.Errorf("%q is read as %q, want %q", c.response, got, c.want)
 		}
 	}
@@ -131,9 +135,9 @@ func TestReaderIgnoresTheOrderOfOptions(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		response := strings.Join(rapid.SliceOfN(pieces, 0, 12).Draw(t, "pieces"), "")
-		got, ok := ReadAnswer(Choice, options, response)
-		again, _ := ReadAnswer(Choice, rapid.Permutation(options).Draw(t, "options"), response)
-		if got != again || ok && choices(options).withLabel(got) != got {
+		got := predicted(Choice, options, response)
+		again := predicted(Choice, rapid.Permutation(options).Draw(t, "options"), response)
+		if got != again || choices(options).withLabel(got) != got {
 			t.Fatalf("%q is read as %q and as %q", response, got, again)
 		}
 	})

@@ -33,7 +33,7 @@ func TestReadEveryForm(t *testing.T) {
 				forms = append(forms, "<answer>"+response+"</answer>")
 			}
 			for _, form := range forms {
-				if got, _ := ReadAnswer(Choice, options, escapes.Replace(form)); got != want && (got != "" || !optional) {
+				if got := predicted(Choice, options, escapes.Replace(form)); got != want && (got != "" || !optional) {
 					t.Errorf("%q is read as %q, want %q", form, got, want)
 				}
 			}

@@ -2,7 +2,6 @@ package reasoning
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,8 +9,8 @@ import (
 	"strings"
 )
 
-// This file turns what a teacher says into a graph. It mends what code can
-// mend; its errors are written for the teacher, who gets them back.
+// This file and build_paths.go turn what a teacher says into a graph. They mend what
+// code can mend; their errors are written for the teacher, who gets them back.
 
 // Candidate is an option with its verdict. For an open item or a report it is a
 // hypothesis that stands in for an option, and is never shown to the policy.
@@ -150,161 +149,4 @@ func mentionTag(nodeType string) string {
 		return "fact"
 	}
 	return name
-}
-
-// Route is a path as a teacher gives it. Its last hop leads to the option.
-type Route struct {
-	Option string `json:"option"`
-	Hops   []Hop  `json:"steps"`
-}
-
-// Hop is a node, and the relation on the edge that leaves it.
-type Hop struct {
-	Node     int    `json:"node"`
-	Relation string `json:"relation"`
-}
-
-// Connect makes a graph of nodes from NewNodes and the routes through them.
-// Paths are in option order, and the verdicts are the candidates'.
-func Connect(nodes []Node, candidates []Candidate, routes []Route) (Graph, error) {
-	g := Graph{Nodes: nodes}
-	options := slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool { return !n.IsOption() })
-	if len(options) != len(candidates) {
-		return Graph{}, fmt.Errorf("there are %d option nodes for %d options", len(options), len(candidates))
-	}
-	var problems []error
-	for i, c := range candidates {
-		problem := fmt.Errorf("option %s needs a path with a node that is not an option", c.Label)
-		before := len(g.Paths)
-		for _, route := range routes {
-			if !namesLabel(route.Option, c.Label) {
-				continue
-			}
-			if hops, err := g.mend(route.Hops); err != nil {
-				problem = fmt.Errorf("a path to option %s %w", c.Label, err)
-			} else if len(hops) > 0 {
-				g.addPath(c, hops, options[i].ID)
-			}
-		}
-		if len(g.Paths) == before { // one sound path is enough
-			problems = append(problems, problem)
-		}
-	}
-	return g, errors.Join(problems...)
-}
-
-// namesLabel accepts "B", "b" and "option B".
-func namesLabel(said, label string) bool {
-	return strings.EqualFold(strings.TrimPrefix(strings.ToLower(oneLine(said)), "option "), label)
-}
-
-// mend leaves out options' nodes and cuts loops.
-func (g *Graph) mend(hops []Hop) ([]Hop, error) {
-	var mended []Hop
-	for _, hop := range hops {
-		at := g.position(hop.Node)
-		if at < 0 {
-			return nil, fmt.Errorf("uses node %d, which does not exist", hop.Node)
-		}
-		if earlier := slices.IndexFunc(mended, func(h Hop) bool { return h.Node == hop.Node }); earlier >= 0 {
-			mended = mended[:earlier]
-		}
-		if !g.Nodes[at].IsOption() {
-			mended = append(mended, hop)
-		}
-	}
-	return mended, nil
-}
-
-func (g *Graph) addPath(c Candidate, hops []Hop, optionNode int) {
-	path := Path{Option: c.Label, Verdict: c.Verdict}
-	for _, hop := range hops {
-		path.Nodes = append(path.Nodes, hop.Node)
-	}
-	path.Nodes = append(path.Nodes, optionNode)
-	if slices.ContainsFunc(g.Paths, func(p Path) bool { return slices.Equal(p.Nodes, path.Nodes) }) {
-		return
-	}
-	g.Paths = append(g.Paths, path)
-	for i, hop := range hops {
-		edge := Edge{hop.Node, path.Nodes[i+1], cmp.Or(tagName(hop.Relation), "lead_to")}
-		if said := verdictOf(edge.Relation); edge.To == optionNode && said != "" && said != c.Verdict {
-			edge.Relation = string(c.Verdict)
-		}
-		if g.Relation(edge.From, edge.To) == "" {
-			g.Edges = append(g.Edges, edge)
-		}
-	}
-}
-
-// Relation returns the relation on the edge between two nodes, or "" if there is none.
-func (g *Graph) Relation(from, to int) string {
-	for _, edge := range g.Edges {
-		if edge.From == from && edge.To == to {
-			return edge.Relation
-		}
-	}
-	return ""
-}
-
-// OnePathEach reports whether there is nothing to prune.
-func (g *Graph) OnePathEach() bool { return len(g.Paths) == len(g.candidates()) }
-
-// Keep returns the graph with one path for each option and only the edges that
-// those use. Picks are indices of paths; an option with one path needs none.
-func (g *Graph) Keep(picks []int) (Graph, error) {
-	kept := Graph{Nodes: g.Nodes}
-	used := map[[2]int]bool{}
-	var problems []error
-	for _, option := range g.candidates() {
-		var all, picked []int
-		for i, path := range g.Paths {
-			if path.Option == option.Label {
-				all = append(all, i)
-				if slices.Contains(picks, i) {
-					picked = append(picked, i)
-				}
-			}
-		}
-		if len(all) == 1 {
-			picked = all
-		}
-		if len(picked) != 1 {
-			problems = append(problems, fmt.Errorf("keep exactly one of the paths %v for option %s", all, option.Label))
-			continue
-		}
-		path := g.Paths[picked[0]]
-		kept.Paths = append(kept.Paths, path)
-		for i := 1; i < len(path.Nodes); i++ {
-			used[[2]int{path.Nodes[i-1], path.Nodes[i]}] = true
-		}
-	}
-	kept.Edges = slices.DeleteFunc(slices.Clone(g.Edges), func(e Edge) bool { return !used[[2]int{e.From, e.To}] })
-	return kept, errors.Join(problems...)
-}
-
-// Check finds the faults that a graph from a file may have, and ours never do.
-func (g *Graph) Check() error {
-	for i, node := range g.Nodes {
-		if node.ID != i {
-			return fmt.Errorf("node %d has the id %d: nodes are numbered from 0", i, node.ID)
-		}
-	}
-	for _, path := range g.Paths {
-		unknown := slices.ContainsFunc(path.Nodes, func(id int) bool { return g.position(id) < 0 })
-		if unknown || len(path.Nodes) < 2 || !g.Nodes[path.Nodes[len(path.Nodes)-1]].IsOption() {
-			return fmt.Errorf("the path %v does not lead through known nodes to option %s", path.Nodes, path.Option)
-		}
-	}
-	return nil
-}
-
-// Finder returns a function that gives the id of the node that a text matches,
-// as a mention would, or -1. The graph must pass Check.
-func (g *Graph) Finder() func(text string) int {
-	words := make([]wordSet, len(g.Nodes))
-	for i, node := range g.Nodes {
-		words[i] = newWordSet(node.Text)
-	}
-	return func(text string) int { return closest(text, words) }
 }

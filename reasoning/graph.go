@@ -1,6 +1,9 @@
 package reasoning
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 // Node is an entity or an option. Its ID is its index in the graph.
 type Node struct {
@@ -88,4 +91,40 @@ func ShortAnswer(item Item, graph *Graph) string {
 		}
 	}
 	return item.Answer
+}
+
+// Relation returns the relation on the edge between two nodes, or "" if there is none.
+func (g *Graph) Relation(from, to int) string {
+	for _, edge := range g.Edges {
+		if edge.From == from && edge.To == to {
+			return edge.Relation
+		}
+	}
+	return ""
+}
+
+// Check finds the faults that a graph from a file may have, and ours never do.
+func (g *Graph) Check() error {
+	for i, node := range g.Nodes {
+		if node.ID != i {
+			return fmt.Errorf("node %d has the id %d: nodes are numbered from 0", i, node.ID)
+		}
+	}
+	for _, path := range g.Paths {
+		unknown := slices.ContainsFunc(path.Nodes, func(id int) bool { return g.position(id) < 0 })
+		if unknown || len(path.Nodes) < 2 || !g.Nodes[path.Nodes[len(path.Nodes)-1]].IsOption() {
+			return fmt.Errorf("the path %v does not lead through known nodes to option %s", path.Nodes, path.Option)
+		}
+	}
+	return nil
+}
+
+// Finder returns a function that gives the id of the node that a text matches,
+// as a mention would, or -1. The graph must pass Check.
+func (g *Graph) Finder() func(text string) int {
+	words := make([]wordSet, len(g.Nodes))
+	for i, node := range g.Nodes {
+		words[i] = newWordSet(node.Text)
+	}
+	return func(text string) int { return closest(text, words) }
 }

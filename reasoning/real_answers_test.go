@@ -149,7 +149,7 @@ func check(t *testing.T, responses []published, corrections map[string]string) (
 		if !corrected {
 			want = p.read
 		}
-		got, _ := ReadAnswer(Choice, p.options, p.response)
+		got := predicted(Choice, p.options, p.response)
 		if got != want && got != "" {
 			t.Errorf("%s is read as %q, want %q", p.name, got, want)
 		}
@@ -175,7 +175,7 @@ func TestReaderAgreesWithPublishers(t *testing.T) {
 	for _, p := range responses {
 		if _, answerless := none[p.name]; !answerless && p.read != "" {
 			extracted++
-			if got, _ := ReadAnswer(Choice, p.options, p.response); got == p.read {
+			if got := predicted(Choice, p.options, p.response); got == p.read {
 				agreed++
 			}
 		}
