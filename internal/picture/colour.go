@@ -13,6 +13,10 @@ func rasterOf(img image.Image) raster {
 	switch img := img.(type) {
 	case *image.Gray:
 		return cropped(img.Pix, img.Stride, width, height)
+	case *image.RGBA:
+		if len(img.Pix) == 4*width*height && img.Opaque() {
+			return raster{width, height, 4, img.Pix}
+		}
 	case *image.YCbCr:
 		if planes, ok := planesOf(img); ok {
 			return planes.rgb(fullRange)

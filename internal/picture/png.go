@@ -12,13 +12,16 @@ import (
 )
 
 // plainPNG is 8-bit grey or RGB, not interlaced and opaque, as every stored PNG is.
-// It is read here, at twice the speed of package png, which reads the others.
+// Its compressed data can be kept as it is.
 type plainPNG struct {
 	width, height, channels int
 	compressed              []byte
 }
 
-const greyPNG, colourPNG = 0, 2
+const (
+	greyPNG, colourPNG   = 0, 2
+	upFilter, lastFilter = 2, 4
+)
 
 func openPNG(data []byte) (file, error) {
 	f, err := openWith(data, png.DecodeConfig, png.Decode)
@@ -46,111 +49,35 @@ func openPNG(data []byte) (file, error) {
 		rest = rest[end+4:]
 	}
 	if p.channels > 0 {
-		f.pixels, f.bare = p.pixels, p.bare
+		f.bare = p.bare
 	}
 	return f, nil
 }
 
-// inflate passes on each row with its filter, and returns how many compressed bytes they took.
-func (p plainPNG) inflate(visit func(y int, filter byte, row []byte)) (used int, err error) {
+// bare checks the rows, and drops whatever follows them in the compressed data.
+func (p plainPNG) bare() ([]byte, error) {
 	source := bytes.NewReader(p.compressed)
 	inflated, err := zlib.NewReader(source)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	line := make([]byte, 1+p.width*p.channels)
-	for y := range p.height {
+	for range p.height {
 		if _, err := io.ReadFull(inflated, line); err != nil {
-			return 0, err
+			return nil, err
 		}
-		if line[0] > paethFilter {
-			return 0, errors.New("a row has an unknown filter")
+		if line[0] > lastFilter {
+			return nil, errors.New("a row has an unknown filter")
 		}
-		visit(y, line[0], line[1:])
 	}
 	switch _, err := io.ReadFull(inflated, line[:1]); { // this checks the sum
 	case err == nil:
-		return 0, errors.New("it has more pixels than its header says")
+		return nil, errors.New("it has more pixels than its header says")
 	case err != io.EOF:
-		return 0, err
-	}
-	return len(p.compressed) - source.Len(), nil
-}
-
-func (p plainPNG) bare() ([]byte, error) {
-	used, err := p.inflate(func(int, byte, []byte) {})
-	if err != nil {
 		return nil, err
 	}
-	p.compressed = p.compressed[:used]
+	p.compressed = p.compressed[:len(p.compressed)-source.Len()]
 	return p.file(), nil
-}
-
-func (p plainPNG) pixels() (raster, error) {
-	r := newRaster(p.width, p.height, 1+3*(p.channels/3))
-	above := make([]byte, p.width*p.channels)
-	_, err := p.inflate(func(y int, filter byte, row []byte) {
-		unfilter(filter, row, above, p.channels)
-		copy(above, row)
-		if p.channels == 1 {
-			copy(r.row(y), row)
-			return
-		}
-		for out := r.row(y); len(row) >= 3 && len(out) >= 4; row, out = row[3:], out[4:] {
-			*(*[4]byte)(out) = [4]byte{row[0], row[1], row[2], 255}
-		}
-	})
-	return r, err
-}
-
-const upFilter, averageFilter, paethFilter = 2, 3, 4 // 1 adds the pixel to the left
-
-func unfilter(filter byte, row, above []byte, channels int) {
-	above = above[:len(row)]
-	switch {
-	case filter == upFilter:
-		for i, up := range above {
-			row[i] += up
-		}
-	case filter == paethFilter && channels == 3: // three chains at once hide each other's latency
-		var r, g, b, cornerR, cornerG, cornerB int32
-		for ; len(row) >= 3 && len(above) >= 3; row, above = row[3:], above[3:] {
-			upR, upG, upB := int32(above[0]), int32(above[1]), int32(above[2])
-			r = (int32(row[0]) + paeth(r, upR, cornerR)) & 255
-			g = (int32(row[1]) + paeth(g, upG, cornerG)) & 255
-			b = (int32(row[2]) + paeth(b, upB, cornerB)) & 255
-			row[0], row[1], row[2], cornerR, cornerG, cornerB = byte(r), byte(g), byte(b), upR, upG, upB
-		}
-	case filter == paethFilter:
-		var left, corner int32
-		for i, up := range above {
-			left, corner = (int32(row[i])+paeth(left, int32(up), corner))&255, int32(up)
-			row[i] = byte(left)
-		}
-	case filter != 0:
-		for first := range channels {
-			var left byte
-			for i := first; i < len(row); i += channels {
-				if filter == averageFilter {
-					left = byte((int(left) + int(above[i])) / 2)
-				}
-				left += row[i]
-				row[i] = left
-			}
-		}
-	}
-}
-
-// paeth is the neighbour nearest to left+up-corner, found with no branch to mispredict.
-func paeth(left, up, corner int32) int32 {
-	threshold, low, high := 3*corner-left-up, min(left, up), max(left, up)
-	if high <= threshold {
-		corner = low
-	}
-	if threshold <= low {
-		corner = high
-	}
-	return corner
 }
 
 func (p plainPNG) file() []byte {
