@@ -1,6 +1,10 @@
 package cpu
 
-import "pathfinder/kernels"
+import (
+	"runtime"
+
+	"pathfinder/kernels"
+)
 
 // cached returns one head of a KV cache, which holds panels, so that decoding
 // packs nothing. Values are rows of words that no panel pads; they come before
@@ -16,26 +20,44 @@ func (b *Backend) cached(cache kernels.Tensor, h kernels.Heads, head int) past {
 // Remember implements kernels.Attention.
 func (b *Backend) Remember(cache, qkv, rows kernels.Tensor, h kernels.Heads) {
 	in, slots := &batch{Heads: h, qkv: matrixOf(qkv)}, items[int32](rows)
+	const run = 8
+	runs := kernels.CeilDiv(len(slots), run)
 	// The order is Recall's, so a thread will mostly read what it wrote.
-	b.pool.each(h.KV*len(slots), 8*h.Dim, func(_ *worker, task int) {
-		head, i := task/len(slots), task%len(slots)
+	b.pool.each(h.KV*runs, 8*min(run, len(slots))*h.Dim, func(_ *worker, task int) {
+		head, first := task/runs, task%runs*run
+		p, tokens := b.cached(cache, h, head), slots[first:min(first+run, len(slots))]
 		keys, values := in.head(in.qkv, h.Query+head), in.head(in.qkv, h.Query+h.KV+head)
-		b.cached(cache, h, head).set(int(slots[i]), keys.bytes(i), values.bytes(i))
+		// A key's words are each in a cache line of their own. Loads wait for many at once, and stores for few.
+		var touched uint32
+		for _, token := range tokens {
+			column := p.key(int(token))
+			for step := range p.keys.steps() {
+				touched += column[step*p.keys.width]
+			}
+		}
+		runtime.KeepAlive(touched)
+		for i, token := range tokens {
+			p.set(int(token), keys.bytes(first+i), values.bytes(first+i))
+		}
 	})
 }
 
+// key returns a token's key as every width-th word.
+func (p *past) key(token int) []uint32 {
+	return kernels.Cast[uint32](p.keys.data[token/p.keys.width*p.keys.next:])[token%p.keys.width:]
+}
+
 // set stores one token's key and value.
-func (p past) set(token int, key, value []byte) {
-	column := kernels.Cast[uint32](p.keys.columns(token, 1).data)[token%p.keys.width:]
+func (p *past) set(token int, key, value []byte) {
+	column, width := p.key(token), p.keys.width
 	for step, word := range kernels.Cast[uint32](key) {
-		column[step*p.keys.width] = word
+		column[step*width] = word
 	}
-	to := p.values.slice(token, 1).data
 	if p.values.dtype == kernels.F32 {
-		copy(to, value)
+		copy(p.values.data[token*p.values.step:], value)
 		return
 	}
-	halves := kernels.Cast[uint16](to)[token%2:]
+	halves := kernels.Cast[uint16](p.values.data[token/2*p.values.step:])[token%2:]
 	for j, half := range kernels.Cast[uint16](value) {
 		halves[2*j] = half
 	}
