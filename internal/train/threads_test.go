@@ -25,13 +25,13 @@ func noise(_ string, shape []int) (safetensors.Tensor, bool) {
 	return safetensors.Tensor{DType: weights.FileType(kernels.F32), Shape: shape, Data: kernels.Cast[byte](values)}, true
 }
 
-func wideRun(t *testing.T, threads int, seed kernels.Stream) *run {
+func wideRun(t *testing.T, precision kernels.DType, threads int, seed kernels.Stream) *run {
 	config, err := model.ParseConfig([]byte(wideConfig))
 	modeltest.Must(t, err)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(threads))
 	r := &run{t: t, Job: Job{
-		Schedule: Schedule{MaxSteps: 2, BatchSize: 2, LearningRate: 1e-3, Decay: "constant", MaxGradNorm: 1, Seed: seed},
-		Model:    model.New(modeltest.CPU(t), config, kernels.BF16),
+		Schedule: Schedule{MaxSteps: 2, BatchSize: 2, LearningRate: 0.1, Decay: "constant", MaxGradNorm: 1, Seed: seed},
+		Model:    model.New(modeltest.CPU(t), config, precision),
 		Load:     func(m *model.Model) error { return m.LoadFrom(noise) },
 		Planned:  func(Plan) {}, Stepped: func(int, int, Metrics) error { return nil },
 	}}
@@ -82,16 +82,19 @@ func TestResultsAreTheSameOnAnyNumberOfThreads(t *testing.T) {
 			return all
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			want := result(wideRun(t, 1, 7))
-			for _, threads := range []int{2, 3, 16, 64} {
-				if !slices.Equal(result(wideRun(t, threads, 7)), want) {
-					t.Errorf("%d threads give another result than 1", threads)
+		// Rounding to BF16 hides most changes in the order of a sum, and F32 shows them.
+		for _, precision := range []kernels.DType{kernels.BF16, kernels.F32} {
+			t.Run(name+"/"+precision.String(), func(t *testing.T) {
+				want := result(wideRun(t, precision, 1, 7))
+				for _, threads := range []int{2, 3, 16, 64} {
+					if !slices.Equal(result(wideRun(t, precision, threads, 7)), want) {
+						t.Errorf("%d threads give another result than 1", threads)
+					}
 				}
-			}
-			if name != "sampling" && slices.Equal(result(wideRun(t, 1, 8)), want) {
-				t.Error("the seed changes nothing")
-			}
-		})
+				if name != "sampling" && slices.Equal(result(wideRun(t, precision, 1, 8)), want) {
+					t.Error("the seed changes nothing")
+				}
+			})
+		}
 	}
 }
