@@ -1,16 +1,16 @@
-package generate
+package main
 
 import "testing"
 
 func TestRowsAreDistinctAndOfARealSize(t *testing.T) {
-	g, err := newGenerator("../../pipelines/sample/train.jsonl")
+	g, err := newGenerator("../../" + samplePath)
 	if err != nil {
 		t.Fatal(err)
 	}
 	const rows = 2000
 	seen, size := map[string]bool{}, 0
 	for number := range rows {
-		row := g.row(number)
+		row := g.clinicalCase(number)
 		seen[row.Question], seen[row.Reasoning] = true, true
 		size += len(row.Question) + len(row.Reasoning)
 	}

@@ -1,14 +1,11 @@
-// Package generate makes rows of a real size for benchmarks.
-package generate
+package main
 
 import (
-	"bufio"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,32 +13,7 @@ import (
 	"pathfinder/reasoning"
 )
 
-const pipeline = `
-llm "teacher" { model = "rules" }
-source "rows" { path = "rows.jsonl" }
-extract "rows" { input = source.rows }
-edges "rows" { input = extract.rows }
-prune "rows" { input = edges.rows }
-unfold "rows" { input = prune.rows }
-`
-
-// Project makes a folder with rows, and a pipeline p.hcl that takes them to traces
-// by the rules. It must be called from the repository's root.
-func Project(dir string, rows int) (inputBytes int64, err error) {
-	g, err := newGenerator(filepath.Join("pipelines", "sample", "train.jsonl"))
-	if err != nil {
-		return 0, err
-	}
-	input := filepath.Join(dir, "rows.jsonl")
-	if err := errors.Join(os.Mkdir(dir, 0o777), os.WriteFile(filepath.Join(dir, "p.hcl"), []byte(pipeline), 0o666), g.write(input, rows)); err != nil {
-		return 0, err
-	}
-	info, err := os.Stat(input)
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
-}
+const samplePath = "pipelines/sample/train.jsonl"
 
 // The mean sizes of a Medbullets row, in bytes.
 const (
@@ -54,11 +26,12 @@ const (
 type generator struct {
 	samples         []reasoning.Item
 	findings, facts []string // the sentences of all the questions, and of all the explanations
+	words           []string // of both, as often as they have them
 	random          *rand.Rand
 }
 
-func newGenerator(samplePath string) (*generator, error) {
-	text, err := os.ReadFile(samplePath)
+func newGenerator(path string) (*generator, error) {
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("run this from the repository's root: %w", err)
 	}
@@ -71,6 +44,7 @@ func newGenerator(samplePath string) (*generator, error) {
 		g.samples = append(g.samples, item)
 		g.findings = append(g.findings, statements(item.Question)...)
 		g.facts = append(g.facts, statements(item.Reasoning)...)
+		g.words = append(g.words, strings.Fields(item.Question+" "+item.Reasoning)...)
 	}
 	return g, nil
 }
@@ -79,7 +53,7 @@ func statements(text string) []string {
 	return slices.DeleteFunc(strings.SplitAfter(text+" ", ". "), func(s string) bool { return !strings.HasSuffix(s, ". ") })
 }
 
-func (g *generator) row(number int) reasoning.Item {
+func (g *generator) clinicalCase(number int) reasoning.Item {
 	item := g.samples[g.random.IntN(len(g.samples))]
 	item.ID = fmt.Sprint("row-", number)
 	vitals := fmt.Sprintf("In record %d, the blood pressure is %d/%d mmHg and the pulse is %d/min. ",
@@ -98,19 +72,12 @@ func (g *generator) pad(text string, sentences []string, mean int) string {
 	return text
 }
 
-// write makes a JSON Lines file.
-func (g *generator) write(path string, rows int) (err error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	buffer := bufio.NewWriterSize(file, 1<<20)
-	encoder := dataset.JSONEncoder(buffer)
+func (g *generator) writeCases(out io.Writer, rows int) error {
+	encoder := dataset.JSONEncoder(out)
 	for number := range rows {
-		if err := encoder.Encode(g.row(number)); err != nil {
+		if err := encoder.Encode(g.clinicalCase(number)); err != nil {
 			return err
 		}
 	}
-	return buffer.Flush()
+	return nil
 }
