@@ -39,6 +39,9 @@ func greatestVectors(lanes, n int, x *float32) (r0 float32)
 func scaleVectors(lanes, n int, dst *float32, x *float32, a float32)
 
 //go:noescape
+func scaleBF16Vectors(lanes, n int, dst *uint16, x *float32, a float32)
+
+//go:noescape
 func addVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
 
 //go:noescape
@@ -57,7 +60,10 @@ func expNarrowVectors(lanes, n int, dst *uint16, x *float32, scale float32, shif
 func expMomentVectors(lanes, n int, dst *float32, x *float32, scale float32, shift float32) (r0, r1 float32)
 
 //go:noescape
-func softmaxBackwardVectors(lanes, n int, scores *float32, dp *float32, scale float32, shift float32, mean float32)
+func softmaxBackwardVectors(lanes, n int, p *float32, dScores *float32, scores *float32, dp *float32, shift *float32, mean *float32, scale float32)
+
+//go:noescape
+func softmaxBackwardBF16Vectors(lanes, n int, p *uint16, dScores *uint16, scores *float32, dp *float32, shift *float32, mean *float32, scale float32)
 
 //go:noescape
 func aboveVectors(lanes, n int, p *float32, limit uint32) (r0, r1 float32)
@@ -69,13 +75,22 @@ func keepAboveVectors(lanes, n int, p *float32, limit uint32) (r0 float32)
 func swigluVectors(lanes, n int, dst *float32, gate *float32, up *float32)
 
 //go:noescape
+func swigluBF16Vectors(lanes, n int, dst *uint16, gate *uint16, up *uint16)
+
+//go:noescape
 func swigluBackwardVectors(lanes, n int, dGate *float32, dUp *float32, d *float32, gate *float32, up *float32)
+
+//go:noescape
+func swigluBackwardBF16Vectors(lanes, n int, dGate *uint16, dUp *uint16, d *uint16, gate *uint16, up *uint16)
 
 //go:noescape
 func rotateVectors(lanes, n int, x *float32, y *float32, cos *float32, sin *float32, sign float32)
 
 //go:noescape
 func dropoutVectors(lanes, n int, dst *float32, x *float32, scale float32, key uint32, limit uint32)
+
+//go:noescape
+func dropoutBF16Vectors(lanes, n int, dst *uint16, x *uint16, scale float32, key uint32, limit uint32)
 
 //go:noescape
 func adamVectors(lanes, n int, w *float32, m *float32, v *float32, grad *float32, scale float32, beta1 float32, beta2 float32, unbias float32, eps float32, step float32, keep float32)

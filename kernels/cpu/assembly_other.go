@@ -30,6 +30,8 @@ func greatestVectors(lanes, n int, x *float32) (r0 float32) { panic("cpu: no ass
 
 func scaleVectors(lanes, n int, dst *float32, x *float32, a float32) { panic("cpu: no assembly") }
 
+func scaleBF16Vectors(lanes, n int, dst *uint16, x *float32, a float32) { panic("cpu: no assembly") }
+
 func addVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32) {
 	panic("cpu: no assembly")
 }
@@ -54,7 +56,11 @@ func expMomentVectors(lanes, n int, dst *float32, x *float32, scale float32, shi
 	panic("cpu: no assembly")
 }
 
-func softmaxBackwardVectors(lanes, n int, scores *float32, dp *float32, scale float32, shift float32, mean float32) {
+func softmaxBackwardVectors(lanes, n int, p *float32, dScores *float32, scores *float32, dp *float32, shift *float32, mean *float32, scale float32) {
+	panic("cpu: no assembly")
+}
+
+func softmaxBackwardBF16Vectors(lanes, n int, p *uint16, dScores *uint16, scores *float32, dp *float32, shift *float32, mean *float32, scale float32) {
 	panic("cpu: no assembly")
 }
 
@@ -64,7 +70,15 @@ func keepAboveVectors(lanes, n int, p *float32, limit uint32) (r0 float32) { pan
 
 func swigluVectors(lanes, n int, dst *float32, gate *float32, up *float32) { panic("cpu: no assembly") }
 
+func swigluBF16Vectors(lanes, n int, dst *uint16, gate *uint16, up *uint16) {
+	panic("cpu: no assembly")
+}
+
 func swigluBackwardVectors(lanes, n int, dGate *float32, dUp *float32, d *float32, gate *float32, up *float32) {
+	panic("cpu: no assembly")
+}
+
+func swigluBackwardBF16Vectors(lanes, n int, dGate *uint16, dUp *uint16, d *uint16, gate *uint16, up *uint16) {
 	panic("cpu: no assembly")
 }
 
@@ -73,6 +87,10 @@ func rotateVectors(lanes, n int, x *float32, y *float32, cos *float32, sin *floa
 }
 
 func dropoutVectors(lanes, n int, dst *float32, x *float32, scale float32, key uint32, limit uint32) {
+	panic("cpu: no assembly")
+}
+
+func dropoutBF16Vectors(lanes, n int, dst *uint16, x *uint16, scale float32, key uint32, limit uint32) {
 	panic("cpu: no assembly")
 }
 

@@ -1,21 +1,38 @@
 package cpu
 
-import "pathfinder/kernels"
+import (
+	"runtime"
+	"slices"
+	"sync/atomic"
 
-// The backward pass works on blocks of this many queries and keys.
+	"pathfinder/kernels"
+)
+
+// A task of the backward pass has one KV head and a run of tokens. Its queries are
+// those tokens' heads that read the KV head, and they meet a block of keys at a time.
 const (
-	backwardQueries = 96
-	backwardKeys    = 384 // a multiple of backwardQueries and of every panel width
+	backwardTokens  = 64 // at most: more would compute much that the causal mask hides
+	backwardQueries = 192
+	backwardKeys    = 96
 )
 
 // attendBackward holds what the tasks of one AttendBackward share.
+//
+// Tasks add to the gradients of a block of keys in turn, so threads do not change
+// the order of the sum. They start in that order too, so none waits for long.
 type attendBackward struct {
 	*batch
 	out, dOut, logSums, dQKV matrix
-	keysT, valuesT, keys     []panels
-	// dKV has, for each query head, a row of key and value gradients for each
-	// token. Heads are summed afterwards, so that no two tasks write one row.
-	dKV matrix
+	keys                     []panels
+	// These have a row for each KV head and token.
+	dKV   matrix         // F32: the gradients of the key and then the value
+	turns []atomic.Int32 // at a block's first key: the tasks that have added to it
+}
+
+// queryRun is a task's tokens, and its turns at their own segment and at its prefix.
+type queryRun struct {
+	queryBlock
+	turn, prefixTurn int32
 }
 
 // AttendBackward implements kernels.Attention.
@@ -23,113 +40,133 @@ func (b *Backend) AttendBackward(dQKV, dOut kernels.Tensor, a kernels.Attend) {
 	in, n := newBatch(a), dQKV.Rows
 	g := &attendBackward{
 		batch: in, out: matrixOf(a.Out), dOut: matrixOf(dOut), logSums: matrixOf(a.LogSum), dQKV: matrixOf(dQKV),
-		keysT:   b.packHeads(&b.shared[0], in, in.Query, true),
-		valuesT: b.packHeads(&b.shared[1], in, in.Query+in.KV, true),
-		keys:    b.packHeads(&b.shared[2], in, in.Query, false),
-		dKV:     b.shared[3].matrix(kernels.F32, in.Query*n, 2*in.Dim),
+		keys: b.packHeads(&b.shared[0], in, in.Query, false),
+		dKV:  b.shared[1].matrix(kernels.F32, in.KV*n, 2*in.Dim), turns: make([]atomic.Int32, in.KV*n),
 	}
-	families := in.families()
-	b.pool.run(len(families)*in.Query, func(w *worker, task int) {
-		for _, segment := range families[task/in.Query] {
-			g.segment(w, segment, task%in.Query)
-		}
+	runs := in.queryRuns()
+	var started atomic.Int64
+	b.pool.run(len(runs)*in.KV, func(w *worker, _ int) {
+		task := int(started.Add(1) - 1)
+		g.run(w, runs[task/in.KV], task%in.KV)
 	})
-	group := in.Query / in.KV
-	b.eachRow(dQKV, func(w *worker, i int) {
+	dKeys, dValues := g.dQKV.columns(in.Query*in.Dim, in.KV*in.Dim), g.dQKV.columns((in.Query+in.KV)*in.Dim, in.KV*in.Dim)
+	b.pool.each(n, 2*in.KV*in.Dim, func(w *worker, i int) {
 		for head := range in.KV {
-			sum := g.dKV.floats(head*group*n + i)
-			for other := 1; other < group; other++ {
-				w.add(sum, sum, g.dKV.floats((head*group+other)*n+i), 1)
-			}
-			w.write(in.head(g.dQKV, in.Query+head), i, sum[:in.Dim])
-			w.write(in.head(g.dQKV, in.Query+in.KV+head), i, sum[in.Dim:])
+			sum := g.dKV.floats(head*n + i)
+			w.write(in.head(dKeys, head), i, sum[:in.Dim])
+			w.write(in.head(dValues, head), i, sum[in.Dim:])
 		}
 	})
 }
 
-// families lists each segment that has no prefix, followed by those that continue it.
-func (b *batch) families() (families [][]int) {
-	familyOf := make([]int, len(b.segments))
-	for i, prefix := range b.prefixes {
-		if prefix < 0 {
-			familyOf[i], families = len(families), append(families, []int{i})
-		} else {
-			families[familyOf[prefix]] = append(families[familyOf[prefix]], i)
+// queryRuns goes from the batch's end to its start. So a segment's first turn is
+// that of a run which sees all its keys, and the short tasks come last.
+func (b *batch) queryRuns() (runs []queryRun) {
+	tokens := max(min(backwardTokens, backwardQueries*b.KV/b.Query), 1)
+	turns := make([]int32, len(b.segments))
+	take := func(segment int) int32 {
+		turns[segment]++
+		return turns[segment] - 1
+	}
+	for i, s := range slices.Backward(b.segments) {
+		for from := int(s.Len-1) / tokens * tokens; from >= 0; from -= tokens {
+			run := queryRun{queryBlock: queryBlock{i, from, min(tokens, int(s.Len)-from)}, turn: take(i)}
+			if b.prefixes[i] >= 0 {
+				run.prefixTurn = take(b.prefixes[i])
+			}
+			runs = append(runs, run)
 		}
 	}
-	return families
+	return runs
 }
 
-// queries is a block of one head's queries.
+// queries are a task's, by token and then head, with zeros up to a whole panel.
 type queries struct {
-	head              int
-	q, dOut, logSums  matrix
-	qPanels, dOutRows panels
-	means             []float32 // of each row's dP, under P
-	dQ                matrix
+	head          int
+	q, dOut       panels    // [queries, dim]
+	qT, dOutT     panels    // [dim, queries]
+	shifts, means []float32 // minus the log-sum, and the mean of dP under P
+	dQ            matrix
 }
 
-func (g *attendBackward) gradientsOf(segment, head int) matrix {
-	s := g.segments[segment]
-	return g.dKV.slice(head*g.qkv.rows+int(s.Start), int(s.Len))
-}
-
-func (g *attendBackward) segment(w *worker, segment, head int) {
-	own := g.gradientsOf(segment, head)
-	clear(own.data[:own.rows*own.stride])
-	for from := 0; from < own.rows; from += backwardQueries {
-		n, start := min(backwardQueries, own.rows-from), int(g.segments[segment].Start)+from
-		part := func(m matrix) matrix { return g.head(m, head).slice(start, n) }
-		q := queries{
-			head: head, q: part(g.qkv), dOut: part(g.dOut), logSums: g.logSums.columns(head, 1).slice(start, n),
-			qPanels:  w.layout(g.qkv.dtype, n, g.Dim).in(&w.block[0]),
-			dOutRows: w.layout(g.qkv.dtype, n, g.Dim).in(&w.block[1]),
-			means:    w.rows[2].floats(n),
-			dQ:       w.block[2].matrix(kernels.F32, n, g.Dim),
+func (g *attendBackward) run(w *worker, r queryRun, head int) {
+	group, start := g.Query/g.KV, int(g.segments[r.segment].Start)+r.from
+	own := func(m matrix) matrix { return m.columns(head*group*g.Dim, group*g.Dim).slice(start, r.n) }
+	count, dOut, out := r.n*group, own(g.dOut), own(g.out)
+	wide := kernels.RoundUp(count, max(w.width, widestVector))
+	q := &queries{head: head, shifts: w.rows[2].floats(wide), means: w.rows[3].floats(wide), dQ: w.block[0].dense(kernels.F32, count, g.Dim)}
+	q.q, q.qT = w.packQueries(&w.block[1], &w.block[2], own(g.qkv), g.Dim, wide)
+	q.dOut, q.dOutT = w.packQueries(&w.block[3], &w.block[4], dOut, g.Dim, wide)
+	clear(q.shifts[count:])
+	clear(q.means[count:])
+	clear(q.dQ.data)
+	for i := range r.n {
+		d, y := w.read(0, dOut, i), w.read(1, out, i)
+		for h, logSum := range g.logSums.floats(start + i)[head*group:][:group] {
+			q.shifts[i*group+h], q.means[i*group+h] = -logSum, w.dot(d[h*g.Dim:][:g.Dim], y[h*g.Dim:])
 		}
-		w.pack(q.qPanels, q.q)
-		w.pack(q.dOutRows, q.dOut)
-		clear(q.dQ.data)
-		for i := range n {
-			q.means[i] = w.dot(w.read(0, q.dOut, i), w.read(1, part(g.out), i))
-		}
-		if prefix := g.prefixes[segment]; prefix >= 0 {
-			length := int(g.segments[prefix].Len)
-			g.meet(w, &q, prefix, length, length)
-		}
-		g.meet(w, &q, segment, from+n, from+1)
-		for i := range n {
-			w.write(part(g.dQKV), i, q.dQ.floats(i))
-		}
+	}
+	if prefix := g.prefixes[r.segment]; prefix >= 0 {
+		length := int(g.segments[prefix].Len)
+		g.meet(w, q, prefix, length, length, r.prefixTurn)
+	}
+	g.meet(w, q, r.segment, r.from+r.n, r.from, r.turn)
+	dQ, sums := own(g.dQKV), kernels.Cast[float32](q.dQ.data)
+	for i := range r.n {
+		w.write(dQ, i, sums[i*dQ.cols:][:dQ.cols])
 	}
 }
 
-// meet adds the gradients between q and the first length keys of a segment.
-// The first query sees seen of them, and each later one sees one more.
-func (g *attendBackward) meet(w *worker, q *queries, segment, length, seen int) {
-	shared, rows, dtype := g.shared(segment, q.head), q.q.rows, g.qkv.dtype
-	for from := 0; from < length; from += backwardKeys {
-		n := min(backwardKeys, length-from)
-		wide := kernels.RoundUp(n, w.width)
-		scores, dScores := w.block[3].matrix(kernels.F32, rows, wide), w.block[4].matrix(kernels.F32, rows, wide)
-		p, dS := w.block[5].matrix(dtype, rows, wide), w.block[6].matrix(dtype, rows, wide)
-		w.multiply(scores, q.q.left(), g.keysT[shared].columns(from, wide), false)
-		w.multiply(dScores, q.dOut.left(), g.valuesT[shared].columns(from, wide), false)
-		for i := range rows {
-			visible := min(n, seen+i-from)
-			s, d := scores.floats(i), dScores.floats(i)
-			w.softmaxBackward(s[:kernels.RoundUp(visible, widestVector)], d, softmaxScale(g.Dim), -q.logSums.floats(i)[0], q.means[i])
-			clear(s[visible:])
-			clear(d[visible:])
-			w.write(p, i, s)
-			w.write(dS, i, d)
-		}
-		w.multiply(q.dQ, dS.left(), g.keys[shared].slice(from, n), true)
+// packQueries cuts src's rows into heads, and packs those both ways.
+func (w *worker) packQueries(one, other *scratch, src matrix, dim, wide int) (plain, transposed panels) {
+	heads := w.edge.dense(src.dtype, wide, dim)
+	used := 0
+	for i := range src.rows {
+		used += copy(heads.data[used:], src.bytes(i))
+	}
+	clear(heads.data[used:])
+	heads.rows = used / heads.stride
+	plain, transposed = w.layout(src.dtype, heads.rows, dim).in(one), w.layout(src.dtype, dim, wide).in(other)
+	w.pack(plain, heads)
+	w.packTransposed(transposed, heads.slice(0, wide))
+	return plain, transposed
+}
 
-		dKV, flipped := g.gradientsOf(segment, q.head).slice(from, n), w.layout(dtype, rows, wide).in(&w.block[7])
+// meet adds the gradients between q and the first length keys of a segment,
+// in which q's first token is at the given place.
+func (g *attendBackward) meet(w *worker, q *queries, segment, length, place int, turn int32) {
+	dtype, wide, group, scale := g.qkv.dtype, len(q.means), g.Query/g.KV, softmaxScale(g.Dim)
+	for from := 0; from < length; from += backwardKeys {
+		n, start := min(backwardKeys, length-from), int(g.segments[segment].Start)+from
+		// Each has a row for each key.
+		scores, dP := w.block[5].dense(kernels.F32, n, wide), w.block[6].dense(kernels.F32, n, wide)
+		p, dS := scores, dP
+		if dtype == kernels.BF16 {
+			p, dS = w.block[7].dense(dtype, n, wide), w.rows[4].dense(dtype, n, wide)
+		}
+		w.multiply(scores, g.head(g.qkv, g.Query+q.head).slice(start, n).left(), q.qT, false)
+		w.multiply(dP, g.head(g.qkv, g.Query+g.KV+q.head).slice(start, n).left(), q.dOutT, false)
+		for i := range n {
+			row := scores.floats(i)
+			for hidden := row[:max(from+i-place, 0)*group]; len(hidden) > 0; {
+				hidden = hidden[copy(hidden, banned):]
+			}
+			if dtype == kernels.BF16 {
+				w.softmaxBackwardBF16(p.halves(i), dS.halves(i), row, dP.floats(i), q.shifts, q.means, scale)
+			} else {
+				w.softmaxBackward(p.floats(i), dS.floats(i), row, dP.floats(i), q.shifts, q.means, scale)
+			}
+		}
+		flipped := w.layout(dtype, n, wide).in(&w.rows[0])
 		w.pack(flipped, dS)
-		w.multiply(g.head(dKV, 0), flipped.transposed(), q.qPanels, true)
-		w.pack(flipped, p)
-		w.multiply(g.head(dKV, 1), flipped.transposed(), q.dOutRows, true)
+		w.multiply(q.dQ, flipped.transposed(), g.keys[segment*g.KV+q.head].slice(from, n), true)
+
+		at := q.head*g.qkv.rows + start
+		for g.turns[at].Load() != turn {
+			runtime.Gosched()
+		}
+		w.multiply(g.head(g.dKV, 0).slice(at, n), dS.left(), q.q, turn > 0)
+		w.multiply(g.head(g.dKV, 1).slice(at, n), p.left(), q.dOut, turn > 0)
+		g.turns[at].Add(1)
 	}
 }

@@ -22,7 +22,7 @@ type Backend struct {
 	pool      *pool
 	shared    [4]scratch // for one call's own use
 	allocated int
-	err       error
+	products  int // counts them, so that a worker knows which it holds a part of
 }
 
 var _ kernels.Backend = (*Backend)(nil)
@@ -49,7 +49,7 @@ func (b *Backend) Device() kernels.Device {
 	}
 	return kernels.Device{
 		Kind: "cpu", Name: fmt.Sprintf("%d threads, %s", len(b.pool.workers), b.name), Precisions: precisions,
-		FreeBytes: host.MemoryLimit() - b.allocated, WeightCopies: 2, BatchTokens: 1536,
+		FreeBytes: host.MemoryLimit() - b.allocated, WeightCopies: 1, BatchTokens: 1536,
 	}
 }
 
@@ -57,7 +57,7 @@ func (b *Backend) Device() kernels.Device {
 func (*Backend) Record(step func()) kernels.Recording { return kernels.Rerun(step) }
 
 // Sync implements kernels.Backend.
-func (b *Backend) Sync() error { return b.err }
+func (*Backend) Sync() error { return nil }
 
 // Close implements kernels.Backend.
 func (b *Backend) Close() error {

@@ -49,9 +49,10 @@ func (b *Backend) vectorIn(slot int, t kernels.Tensor) []float32 {
 
 // Gather implements kernels.Layers.
 func (b *Backend) Gather(dst, table, ids kernels.Tensor) {
-	b.eachRow(dst, func(_ *worker, i int) {
+	out, from := matrixOf(dst), sourceOf(table)
+	b.eachRow(dst, func(w *worker, i int) {
 		if id := int(items[int32](ids)[i]); id >= 0 {
-			copy(items[byte](dst.Slice(i, 1)), items[byte](table.Slice(id, 1)))
+			w.copyRow(out.bytes(i), &from, id)
 		}
 	})
 }
@@ -191,9 +192,11 @@ func (b *Backend) RoPE(x, angles kernels.Tensor, inverse bool) {
 func (b *Backend) SwiGLU(dst, gateUp kernels.Tensor) {
 	out, in := matrixOf(dst), matrixOf(gateUp)
 	b.eachRow(gateUp, func(w *worker, i int) {
-		y, x := w.blank(0, out, i), w.read(1, in, i)
-		w.swiglu(y, x, x[len(y):])
-		w.write(out, i, y)
+		if n := out.cols; in.dtype == kernels.BF16 {
+			w.swigluBF16(out.halves(i), in.halves(i), in.halves(i)[n:])
+		} else {
+			w.swiglu(out.floats(i), in.floats(i), in.floats(i)[n:])
+		}
 	})
 }
 
@@ -201,9 +204,11 @@ func (b *Backend) SwiGLU(dst, gateUp kernels.Tensor) {
 func (b *Backend) SwiGLUBackward(dGateUp, dDst, gateUp kernels.Tensor) {
 	dIn, dOut, in := matrixOf(dGateUp), matrixOf(dDst), matrixOf(gateUp)
 	b.eachRow(gateUp, func(w *worker, i int) {
-		x, dx, d := w.read(0, in, i), w.blank(0, dIn, i), w.read(1, dOut, i)
-		w.swigluBackward(dx[:len(d)], dx[len(d):], d, x, x[len(d):])
-		w.write(dIn, i, dx)
+		if n := dOut.cols; in.dtype == kernels.BF16 {
+			w.swigluBackwardBF16(dIn.halves(i)[:n], dIn.halves(i)[n:], dOut.halves(i), in.halves(i), in.halves(i)[n:])
+		} else {
+			w.swigluBackward(dIn.floats(i)[:n], dIn.floats(i)[n:], dOut.floats(i), in.floats(i), in.floats(i)[n:])
+		}
 	})
 }
 
@@ -222,10 +227,13 @@ func (b *Backend) GELU(x, bias kernels.Tensor, curve kernels.Curve) {
 
 // Dropout implements kernels.Layers.
 func (b *Backend) Dropout(dst, src, keys kernels.Tensor, salt uint32, rate float32) {
-	out, in := matrixOf(dst), matrixOf(src)
+	out, in, rowKeys := matrixOf(dst), matrixOf(src), items[uint32](keys)
+	scale, limit := 1/(1-rate), kernels.DropThreshold(rate)-1
 	b.eachRow(dst, func(w *worker, i int) {
-		x, y := w.read(0, in, i), w.blank(0, out, i)
-		w.dropout(y, x, 1/(1-rate), kernels.Mix(items[uint32](keys)[i]^salt), kernels.DropThreshold(rate)-1)
-		w.write(out, i, y)
+		if key := kernels.Mix(rowKeys[i] ^ salt); in.dtype == kernels.BF16 {
+			w.dropoutBF16(out.halves(i), in.halves(i), scale, key, limit)
+		} else {
+			w.dropout(out.floats(i), in.floats(i), scale, key, limit)
+		}
 	})
 }

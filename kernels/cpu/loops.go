@@ -140,6 +140,26 @@ func (s lanes) scale(dst []float32, x []float32, a float32) {
 	}
 }
 
+// scaleBF16 is scale on rows of BF16.
+func (s lanes) scaleBF16(dst []uint16, x []float32, a float32) {
+	x = x[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		scaleBF16Vectors(int(s), i, &dst[0], &x[0], a)
+	}
+	for ; i < len(dst); i++ {
+		v0 := x[i]
+		v1 := v0 * a
+		v2 := math.Float32bits(v1)
+		v3 := v2 >> 16
+		v4 := v3 & 0x1
+		v5 := v2 + 0x7fff
+		v6 := v5 + v4
+		v7 := v6 >> 16
+		dst[i] = uint16(v7)
+	}
+}
+
 // add sets dst = x + a*y.
 func (s lanes) add(dst []float32, x []float32, y []float32, a float32) {
 	x = x[:len(dst)]
@@ -295,38 +315,97 @@ func (s lanes) expMoment(dst []float32, x []float32, scale float32, shift float3
 	return r0, r1
 }
 
-// softmaxBackward turns scores into probabilities, and their gradient dp into the scores'.
-func (s lanes) softmaxBackward(scores []float32, dp []float32, scale float32, shift float32, mean float32) {
-	dp = dp[:len(scores)]
-	i := s.whole(len(scores))
+// softmaxBackward turns scores into probabilities p, and their gradient dp into the scores'.
+func (s lanes) softmaxBackward(p []float32, dScores []float32, scores []float32, dp []float32, shift []float32, mean []float32, scale float32) {
+	dScores = dScores[:len(p)]
+	scores = scores[:len(p)]
+	dp = dp[:len(p)]
+	shift = shift[:len(p)]
+	mean = mean[:len(p)]
+	i := s.whole(len(p))
 	if i > 0 {
-		softmaxBackwardVectors(int(s), i, &scores[0], &dp[0], scale, shift, mean)
+		softmaxBackwardVectors(int(s), i, &p[0], &dScores[0], &scores[0], &dp[0], &shift[0], &mean[0], scale)
 	}
-	for ; i < len(scores); i++ {
+	for ; i < len(p); i++ {
 		v0 := scores[i]
-		v1 := v0*scale + shift
-		v2 := max(-88, v1)
-		v3 := min(88, v2)
-		v4 := v3*1.442695 + 1.2583039e07
-		v5 := v4 - 1.2583039e07
-		v6 := v5*-0.6933594 + v3
-		v7 := v5*0.00021219444 + v6
-		v8 := 0.0013888889*v7 + 0.008333334
-		v9 := v8*v7 + 0.041666668
-		v10 := v9*v7 + 0.16666667
-		v11 := v10*v7 + 0.5
-		v12 := v11*v7 + 1
-		v13 := v12*v7 + 1
-		v14 := math.Float32bits(v4)
-		v15 := v14 << 23
-		v16 := math.Float32frombits(v15)
-		v17 := v13 * v16
-		scores[i] = v17
-		v19 := v17 * scale
-		v20 := dp[i]
-		v21 := v20 - mean
-		v22 := v19 * v21
-		dp[i] = v22
+		v1 := dp[i]
+		v2 := shift[i]
+		v3 := v0*scale + v2
+		v4 := max(-88, v3)
+		v5 := min(88, v4)
+		v6 := v5*1.442695 + 1.2583039e07
+		v7 := v6 - 1.2583039e07
+		v8 := v7*-0.6933594 + v5
+		v9 := v7*0.00021219444 + v8
+		v10 := 0.0013888889*v9 + 0.008333334
+		v11 := v10*v9 + 0.041666668
+		v12 := v11*v9 + 0.16666667
+		v13 := v12*v9 + 0.5
+		v14 := v13*v9 + 1
+		v15 := v14*v9 + 1
+		v16 := math.Float32bits(v6)
+		v17 := v16 << 23
+		v18 := math.Float32frombits(v17)
+		v19 := v15 * v18
+		v20 := v19 * scale
+		v21 := mean[i]
+		v22 := v1 - v21
+		v23 := v20 * v22
+		dScores[i] = v23
+		p[i] = v19
+	}
+}
+
+// softmaxBackwardBF16 is softmaxBackward on rows of BF16.
+func (s lanes) softmaxBackwardBF16(p []uint16, dScores []uint16, scores []float32, dp []float32, shift []float32, mean []float32, scale float32) {
+	dScores = dScores[:len(p)]
+	scores = scores[:len(p)]
+	dp = dp[:len(p)]
+	shift = shift[:len(p)]
+	mean = mean[:len(p)]
+	i := s.whole(len(p))
+	if i > 0 {
+		softmaxBackwardBF16Vectors(int(s), i, &p[0], &dScores[0], &scores[0], &dp[0], &shift[0], &mean[0], scale)
+	}
+	for ; i < len(p); i++ {
+		v0 := scores[i]
+		v1 := dp[i]
+		v2 := shift[i]
+		v3 := v0*scale + v2
+		v4 := max(-88, v3)
+		v5 := min(88, v4)
+		v6 := v5*1.442695 + 1.2583039e07
+		v7 := v6 - 1.2583039e07
+		v8 := v7*-0.6933594 + v5
+		v9 := v7*0.00021219444 + v8
+		v10 := 0.0013888889*v9 + 0.008333334
+		v11 := v10*v9 + 0.041666668
+		v12 := v11*v9 + 0.16666667
+		v13 := v12*v9 + 0.5
+		v14 := v13*v9 + 1
+		v15 := v14*v9 + 1
+		v16 := math.Float32bits(v6)
+		v17 := v16 << 23
+		v18 := math.Float32frombits(v17)
+		v19 := v15 * v18
+		v20 := v19 * scale
+		v21 := mean[i]
+		v22 := v1 - v21
+		v23 := v20 * v22
+		v24 := math.Float32bits(v23)
+		v25 := v24 >> 16
+		v26 := v25 & 0x1
+		v27 := v24 + 0x7fff
+		v28 := v27 + v26
+		v29 := v28 >> 16
+		dScores[i] = uint16(v29)
+		v31 := math.Float32bits(v19)
+		v32 := v31 >> 16
+		v33 := v32 & 0x1
+		v34 := v31 + 0x7fff
+		v35 := v34 + v33
+		v36 := v35 >> 16
+		p[i] = uint16(v36)
 	}
 }
 
@@ -411,6 +490,52 @@ func (s lanes) swiglu(dst []float32, gate []float32, up []float32) {
 	}
 }
 
+// swigluBF16 is swiglu on rows of BF16.
+func (s lanes) swigluBF16(dst []uint16, gate []uint16, up []uint16) {
+	gate = gate[:len(dst)]
+	up = up[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		swigluBF16Vectors(int(s), i, &dst[0], &gate[0], &up[0])
+	}
+	for ; i < len(dst); i++ {
+		v0 := uint32(gate[i])
+		v1 := v0 << 16
+		v2 := math.Float32frombits(v1)
+		v3 := 0 - v2
+		v4 := max(-88, v3)
+		v5 := min(88, v4)
+		v6 := v5*1.442695 + 1.2583039e07
+		v7 := v6 - 1.2583039e07
+		v8 := v7*-0.6933594 + v5
+		v9 := v7*0.00021219444 + v8
+		v10 := 0.0013888889*v9 + 0.008333334
+		v11 := v10*v9 + 0.041666668
+		v12 := v11*v9 + 0.16666667
+		v13 := v12*v9 + 0.5
+		v14 := v13*v9 + 1
+		v15 := v14*v9 + 1
+		v16 := math.Float32bits(v6)
+		v17 := v16 << 23
+		v18 := math.Float32frombits(v17)
+		v19 := v15 * v18
+		v20 := v19 + 1
+		v21 := 1 / v20
+		v22 := v2 * v21
+		v23 := uint32(up[i])
+		v24 := v23 << 16
+		v25 := math.Float32frombits(v24)
+		v26 := v22 * v25
+		v27 := math.Float32bits(v26)
+		v28 := v27 >> 16
+		v29 := v28 & 0x1
+		v30 := v27 + 0x7fff
+		v31 := v30 + v29
+		v32 := v31 >> 16
+		dst[i] = uint16(v32)
+	}
+}
+
 // swigluBackward sets the gradients of gate and up from the result's, d.
 func (s lanes) swigluBackward(dGate []float32, dUp []float32, d []float32, gate []float32, up []float32) {
 	dUp = dUp[:len(dGate)]
@@ -452,6 +577,68 @@ func (s lanes) swigluBackward(dGate []float32, dUp []float32, d []float32, gate 
 		dGate[i] = v26
 		v28 := v22 * v1
 		dUp[i] = v28
+	}
+}
+
+// swigluBackwardBF16 is swigluBackward on rows of BF16.
+func (s lanes) swigluBackwardBF16(dGate []uint16, dUp []uint16, d []uint16, gate []uint16, up []uint16) {
+	dUp = dUp[:len(dGate)]
+	d = d[:len(dGate)]
+	gate = gate[:len(dGate)]
+	up = up[:len(dGate)]
+	i := s.whole(len(dGate))
+	if i > 0 {
+		swigluBackwardBF16Vectors(int(s), i, &dGate[0], &dUp[0], &d[0], &gate[0], &up[0])
+	}
+	for ; i < len(dGate); i++ {
+		v0 := uint32(d[i])
+		v1 := v0 << 16
+		v2 := math.Float32frombits(v1)
+		v3 := uint32(gate[i])
+		v4 := v3 << 16
+		v5 := math.Float32frombits(v4)
+		v6 := uint32(up[i])
+		v7 := v6 << 16
+		v8 := math.Float32frombits(v7)
+		v9 := 0 - v5
+		v10 := max(-88, v9)
+		v11 := min(88, v10)
+		v12 := v11*1.442695 + 1.2583039e07
+		v13 := v12 - 1.2583039e07
+		v14 := v13*-0.6933594 + v11
+		v15 := v13*0.00021219444 + v14
+		v16 := 0.0013888889*v15 + 0.008333334
+		v17 := v16*v15 + 0.041666668
+		v18 := v17*v15 + 0.16666667
+		v19 := v18*v15 + 0.5
+		v20 := v19*v15 + 1
+		v21 := v20*v15 + 1
+		v22 := math.Float32bits(v12)
+		v23 := v22 << 23
+		v24 := math.Float32frombits(v23)
+		v25 := v21 * v24
+		v26 := v25 + 1
+		v27 := 1 / v26
+		v28 := v2 * v27
+		v29 := v28 * v8
+		v30 := 1 - v27
+		v31 := v5*v30 + 1
+		v32 := v29 * v31
+		v33 := math.Float32bits(v32)
+		v34 := v33 >> 16
+		v35 := v34 & 0x1
+		v36 := v33 + 0x7fff
+		v37 := v36 + v35
+		v38 := v37 >> 16
+		dGate[i] = uint16(v38)
+		v40 := v28 * v5
+		v41 := math.Float32bits(v40)
+		v42 := v41 >> 16
+		v43 := v42 & 0x1
+		v44 := v41 + 0x7fff
+		v45 := v44 + v43
+		v46 := v45 >> 16
+		dUp[i] = uint16(v46)
 	}
 }
 
@@ -508,6 +695,45 @@ func (s lanes) dropout(dst []float32, x []float32, scale float32, key uint32, li
 		v17 := v15 & v16
 		v18 := math.Float32frombits(v17)
 		dst[i] = v18
+	}
+}
+
+// dropoutBF16 is dropout on rows of BF16.
+func (s lanes) dropoutBF16(dst []uint16, x []uint16, scale float32, key uint32, limit uint32) {
+	x = x[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		dropoutBF16Vectors(int(s), i, &dst[0], &x[0], scale, key, limit)
+	}
+	for ; i < len(dst); i++ {
+		v0 := uint32(x[i])
+		v1 := v0 << 16
+		v2 := math.Float32frombits(v1)
+		v3 := v2 * scale
+		v4 := uint32(i)
+		v5 := v4 * 0x9e3779b9
+		v6 := v5 + key
+		v7 := v6 >> 16
+		v8 := v6 ^ v7
+		v9 := v8 * 0x7feb352d
+		v10 := v9 >> 15
+		v11 := v9 ^ v10
+		v12 := v11 * 0x846ca68b
+		v13 := v12 >> 16
+		v14 := v12 ^ v13
+		v15 := v14 >> 8
+		v16 := limit - v15
+		v17 := uint32(int32(v16) >> 31)
+		v18 := math.Float32bits(v3)
+		v19 := v17 & v18
+		v20 := math.Float32frombits(v19)
+		v21 := math.Float32bits(v20)
+		v22 := v21 >> 16
+		v23 := v22 & 0x1
+		v24 := v21 + 0x7fff
+		v25 := v24 + v23
+		v26 := v25 >> 16
+		dst[i] = uint16(v26)
 	}
 }
 

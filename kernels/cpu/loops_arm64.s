@@ -191,6 +191,34 @@ neon_loop:
 	BNE neon_loop
 	RET
 
+// func scaleBF16Vectors(lanes, n int, dst *uint16, x *float32, a float32)
+TEXT ·scaleBF16Vectors(SB), NOSPLIT, $0-36
+	MOVD n+8(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD x+24(FP), R2
+	MOVWU a+32(FP), R16
+	VDUP R16, V0.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V2.S4
+
+neon_loop:
+	FMOVQ 0(R2), F3
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	FMOVD F3, 0(R1)
+	ADD $8, R1
+	ADD $16, R2
+	SUBS $4, R0
+	BNE neon_loop
+	RET
+
 // func addVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
 TEXT ·addVectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
@@ -511,79 +539,186 @@ neon_loop:
 	FMOVS F1, r1+44(FP)
 	RET
 
-// func softmaxBackwardVectors(lanes, n int, scores *float32, dp *float32, scale float32, shift float32, mean float32)
-TEXT ·softmaxBackwardVectors(SB), NOSPLIT, $0-44
+// func softmaxBackwardVectors(lanes, n int, p *float32, dScores *float32, scores *float32, dp *float32, shift *float32, mean *float32, scale float32)
+TEXT ·softmaxBackwardVectors(SB), NOSPLIT, $0-68
 	MOVD n+8(FP), R0
-	MOVD scores+16(FP), R1
-	MOVD dp+24(FP), R2
-	MOVWU scale+32(FP), R16
+	MOVD p+16(FP), R1
+	MOVD dScores+24(FP), R2
+	MOVD scores+32(FP), R3
+	MOVD dp+40(FP), R4
+	MOVD shift+48(FP), R5
+	MOVD mean+56(FP), R6
+	MOVWU scale+64(FP), R16
 	VDUP R16, V0.S4
-	MOVWU shift+36(FP), R16
-	VDUP R16, V1.S4
 	MOVWU words<>+32(SB), R16
-	VDUP R16, V2.S4
+	VDUP R16, V1.S4
 	MOVWU words<>+36(SB), R16
-	VDUP R16, V3.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+40(SB), R16
+	VDUP R16, V3.S4
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V4.S4
 	MOVWU words<>+44(SB), R16
 	VDUP R16, V5.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V6.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V11.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+76(SB), R16
 	VDUP R16, V13.S4
 	MOVWU words<>+76(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
-	VDUP R16, V15.S4
-	MOVWU mean+40(FP), R16
-	VDUP R16, V16.S4
 
 neon_loop:
-	FMOVQ 0(R1), F17
-	VMOV V1.B16, V18.B16
-	WORD $0x4e20ce32 // fmla v18.4s, v17.4s, v0.4s
-	WORD $0x4e32f451 // fmax v17.4s, v2.4s, v18.4s
-	WORD $0x4eb1f471 // fmin v17.4s, v3.4s, v17.4s
-	VMOV V5.B16, V18.B16
-	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
-	WORD $0x4ea6d653 // fsub v19.4s, v18.4s, v6.4s
-	WORD $0x4e27ce71 // fmla v17.4s, v19.4s, v7.4s
-	WORD $0x4e28ce71 // fmla v17.4s, v19.4s, v8.4s
+	FMOVQ 0(R3), F15
+	FMOVQ 0(R4), F16
+	FMOVQ 0(R5), F17
+	WORD $0x4e20cdf1 // fmla v17.4s, v15.4s, v0.4s
+	WORD $0x4e31f42f // fmax v15.4s, v1.4s, v17.4s
+	WORD $0x4eaff44f // fmin v15.4s, v2.4s, v15.4s
+	VMOV V4.B16, V17.B16
+	WORD $0x4e23cdf1 // fmla v17.4s, v15.4s, v3.4s
+	WORD $0x4ea5d632 // fsub v18.4s, v17.4s, v5.4s
+	WORD $0x4e26ce4f // fmla v15.4s, v18.4s, v6.4s
+	WORD $0x4e27ce4f // fmla v15.4s, v18.4s, v7.4s
+	VMOV V9.B16, V18.B16
+	WORD $0x4e2fcd12 // fmla v18.4s, v8.4s, v15.4s
 	VMOV V10.B16, V19.B16
-	WORD $0x4e31cd33 // fmla v19.4s, v9.4s, v17.4s
-	VMOV V11.B16, V20.B16
-	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	VMOV V11.B16, V18.B16
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
 	VMOV V12.B16, V19.B16
-	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
-	VMOV V13.B16, V20.B16
-	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	VMOV V13.B16, V18.B16
+	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
 	VMOV V14.B16, V19.B16
-	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
-	VMOV V15.B16, V20.B16
-	WORD $0x4e33ce34 // fmla v20.4s, v17.4s, v19.4s
-	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	WORD $0x6e31de91 // fmul v17.4s, v20.4s, v17.4s
-	FMOVQ F17, 0(R1)
-	WORD $0x6e20de31 // fmul v17.4s, v17.4s, v0.4s
-	FMOVQ 0(R2), F18
-	WORD $0x4eb0d652 // fsub v18.4s, v18.4s, v16.4s
-	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-	FMOVQ F17, 0(R2)
+	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
+	WORD $0x4f37562f // shl v15.4s, v17.4s, #23
+	WORD $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
+	WORD $0x6e20ddf1 // fmul v17.4s, v15.4s, v0.4s
+	FMOVQ 0(R6), F18
+	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
+	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
+	FMOVQ F16, 0(R2)
+	FMOVQ F15, 0(R1)
 	ADD $16, R1
 	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	SUBS $4, R0
+	BNE neon_loop
+	RET
+
+// func softmaxBackwardBF16Vectors(lanes, n int, p *uint16, dScores *uint16, scores *float32, dp *float32, shift *float32, mean *float32, scale float32)
+TEXT ·softmaxBackwardBF16Vectors(SB), NOSPLIT, $0-68
+	MOVD n+8(FP), R0
+	MOVD p+16(FP), R1
+	MOVD dScores+24(FP), R2
+	MOVD scores+32(FP), R3
+	MOVD dp+40(FP), R4
+	MOVD shift+48(FP), R5
+	MOVD mean+56(FP), R6
+	MOVWU scale+64(FP), R16
+	VDUP R16, V0.S4
+	MOVWU words<>+32(SB), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+36(SB), R16
+	VDUP R16, V2.S4
+	MOVWU words<>+40(SB), R16
+	VDUP R16, V3.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V4.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V5.S4
+	MOVWU words<>+48(SB), R16
+	VDUP R16, V6.S4
+	MOVWU words<>+52(SB), R16
+	VDUP R16, V7.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V8.S4
+	MOVWU words<>+60(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+64(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V14.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V15.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V16.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V17.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V18.S4
+
+neon_loop:
+	FMOVQ 0(R3), F19
+	FMOVQ 0(R4), F20
+	FMOVQ 0(R5), F21
+	WORD $0x4e20ce75 // fmla v21.4s, v19.4s, v0.4s
+	WORD $0x4e35f433 // fmax v19.4s, v1.4s, v21.4s
+	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
+	VMOV V4.B16, V21.B16
+	WORD $0x4e23ce75 // fmla v21.4s, v19.4s, v3.4s
+	WORD $0x4ea5d6b6 // fsub v22.4s, v21.4s, v5.4s
+	WORD $0x4e26ced3 // fmla v19.4s, v22.4s, v6.4s
+	WORD $0x4e27ced3 // fmla v19.4s, v22.4s, v7.4s
+	VMOV V9.B16, V22.B16
+	WORD $0x4e33cd16 // fmla v22.4s, v8.4s, v19.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
+	VMOV V11.B16, V22.B16
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
+	VMOV V13.B16, V22.B16
+	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e36ce77 // fmla v23.4s, v19.4s, v22.4s
+	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
+	WORD $0x6e33def3 // fmul v19.4s, v23.4s, v19.4s
+	WORD $0x6e20de75 // fmul v21.4s, v19.4s, v0.4s
+	FMOVQ 0(R6), F22
+	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
+	WORD $0x6e34deb4 // fmul v20.4s, v21.4s, v20.4s
+	WORD $0x6f300695 // ushr v21.4s, v20.4s, #16
+	WORD $0x4e2f1eb5 // and v21.16b, v21.16b, v15.16b
+	WORD $0x4eb08694 // add v20.4s, v20.4s, v16.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
+	WORD $0x0e612a94 // xtn v20.4h, v20.4s
+	FMOVD F20, 0(R2)
+	WORD $0x6f300674 // ushr v20.4s, v19.4s, #16
+	WORD $0x4e311e94 // and v20.16b, v20.16b, v17.16b
+	WORD $0x4eb28673 // add v19.4s, v19.4s, v18.4s
+	WORD $0x4eb48673 // add v19.4s, v19.4s, v20.4s
+	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
+	WORD $0x0e612a73 // xtn v19.4h, v19.4s
+	FMOVD F19, 0(R1)
+	ADD $8, R1
+	ADD $8, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
 	SUBS $4, R0
 	BNE neon_loop
 	RET
@@ -733,6 +868,98 @@ neon_loop:
 	BNE neon_loop
 	RET
 
+// func swigluBF16Vectors(lanes, n int, dst *uint16, gate *uint16, up *uint16)
+TEXT ·swigluBF16Vectors(SB), NOSPLIT, $0-40
+	MOVD n+8(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD gate+24(FP), R2
+	MOVD up+32(FP), R3
+	MOVWU words<>+24(SB), R16
+	VDUP R16, V0.S4
+	MOVWU words<>+32(SB), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+36(SB), R16
+	VDUP R16, V2.S4
+	MOVWU words<>+40(SB), R16
+	VDUP R16, V3.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V4.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V5.S4
+	MOVWU words<>+48(SB), R16
+	VDUP R16, V6.S4
+	MOVWU words<>+52(SB), R16
+	VDUP R16, V7.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V8.S4
+	MOVWU words<>+60(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+64(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V14.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V15.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V16.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V17.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V18.S4
+
+neon_loop:
+	FMOVD 0(R2), F19
+	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
+	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	WORD $0x4eb3d414 // fsub v20.4s, v0.4s, v19.4s
+	WORD $0x4e34f434 // fmax v20.4s, v1.4s, v20.4s
+	WORD $0x4eb4f454 // fmin v20.4s, v2.4s, v20.4s
+	VMOV V4.B16, V21.B16
+	WORD $0x4e23ce95 // fmla v21.4s, v20.4s, v3.4s
+	WORD $0x4ea5d6b6 // fsub v22.4s, v21.4s, v5.4s
+	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
+	WORD $0x4e27ced4 // fmla v20.4s, v22.4s, v7.4s
+	VMOV V9.B16, V22.B16
+	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	VMOV V11.B16, V22.B16
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
+	VMOV V13.B16, V22.B16
+	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
+	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
+	WORD $0x6e34def4 // fmul v20.4s, v23.4s, v20.4s
+	WORD $0x4e2fd694 // fadd v20.4s, v20.4s, v15.4s
+	WORD $0x6e34fe14 // fdiv v20.4s, v16.4s, v20.4s
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	FMOVD 0(R3), F20
+	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
+	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
+	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
+	WORD $0x6f300674 // ushr v20.4s, v19.4s, #16
+	WORD $0x4e311e94 // and v20.16b, v20.16b, v17.16b
+	WORD $0x4eb28673 // add v19.4s, v19.4s, v18.4s
+	WORD $0x4eb48673 // add v19.4s, v19.4s, v20.4s
+	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
+	WORD $0x0e612a73 // xtn v19.4h, v19.4s
+	FMOVD F19, 0(R1)
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+	SUBS $4, R0
+	BNE neon_loop
+	RET
+
 // func swigluBackwardVectors(lanes, n int, dGate *float32, dUp *float32, d *float32, gate *float32, up *float32)
 TEXT ·swigluBackwardVectors(SB), NOSPLIT, $0-56
 	MOVD n+8(FP), R0
@@ -826,6 +1053,125 @@ neon_loop:
 	BNE neon_loop
 	RET
 
+// func swigluBackwardBF16Vectors(lanes, n int, dGate *uint16, dUp *uint16, d *uint16, gate *uint16, up *uint16)
+TEXT ·swigluBackwardBF16Vectors(SB), NOSPLIT, $0-56
+	MOVD n+8(FP), R0
+	MOVD dGate+16(FP), R1
+	MOVD dUp+24(FP), R2
+	MOVD d+32(FP), R3
+	MOVD gate+40(FP), R4
+	MOVD up+48(FP), R5
+	MOVWU words<>+24(SB), R16
+	VDUP R16, V0.S4
+	MOVWU words<>+32(SB), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+36(SB), R16
+	VDUP R16, V2.S4
+	MOVWU words<>+40(SB), R16
+	VDUP R16, V3.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V4.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V5.S4
+	MOVWU words<>+48(SB), R16
+	VDUP R16, V6.S4
+	MOVWU words<>+52(SB), R16
+	VDUP R16, V7.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V8.S4
+	MOVWU words<>+60(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+64(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V14.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V15.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V16.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V17.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V18.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V19.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V20.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V21.S4
+
+neon_loop:
+	FMOVD 0(R3), F22
+	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
+	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
+	FMOVD 0(R4), F23
+	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
+	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
+	FMOVD 0(R5), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	WORD $0x4eb7d419 // fsub v25.4s, v0.4s, v23.4s
+	WORD $0x4e39f439 // fmax v25.4s, v1.4s, v25.4s
+	WORD $0x4eb9f459 // fmin v25.4s, v2.4s, v25.4s
+	VMOV V4.B16, V26.B16
+	WORD $0x4e23cf3a // fmla v26.4s, v25.4s, v3.4s
+	WORD $0x4ea5d75b // fsub v27.4s, v26.4s, v5.4s
+	WORD $0x4e26cf79 // fmla v25.4s, v27.4s, v6.4s
+	WORD $0x4e27cf79 // fmla v25.4s, v27.4s, v7.4s
+	VMOV V9.B16, V27.B16
+	WORD $0x4e39cd1b // fmla v27.4s, v8.4s, v25.4s
+	VMOV V10.B16, V28.B16
+	WORD $0x4e39cf7c // fmla v28.4s, v27.4s, v25.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e39cf9b // fmla v27.4s, v28.4s, v25.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e39cf7c // fmla v28.4s, v27.4s, v25.4s
+	VMOV V13.B16, V27.B16
+	WORD $0x4e39cf9b // fmla v27.4s, v28.4s, v25.4s
+	VMOV V14.B16, V28.B16
+	WORD $0x4e3bcf3c // fmla v28.4s, v25.4s, v27.4s
+	WORD $0x4f375759 // shl v25.4s, v26.4s, #23
+	WORD $0x6e39df99 // fmul v25.4s, v28.4s, v25.4s
+	WORD $0x4e2fd739 // fadd v25.4s, v25.4s, v15.4s
+	WORD $0x6e39fe19 // fdiv v25.4s, v16.4s, v25.4s
+	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
+	WORD $0x6e38ded8 // fmul v24.4s, v22.4s, v24.4s
+	WORD $0x4eb9d639 // fsub v25.4s, v17.4s, v25.4s
+	VMOV V18.B16, V26.B16
+	WORD $0x4e37cf3a // fmla v26.4s, v25.4s, v23.4s
+	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
+	WORD $0x6f300719 // ushr v25.4s, v24.4s, #16
+	WORD $0x4e331f39 // and v25.16b, v25.16b, v19.16b
+	WORD $0x4eb48718 // add v24.4s, v24.4s, v20.4s
+	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x6f300718 // ushr v24.4s, v24.4s, #16
+	WORD $0x0e612b18 // xtn v24.4h, v24.4s
+	FMOVD F24, 0(R1)
+	WORD $0x6e37ded6 // fmul v22.4s, v22.4s, v23.4s
+	WORD $0x6f3006d7 // ushr v23.4s, v22.4s, #16
+	WORD $0x4e351ef7 // and v23.16b, v23.16b, v21.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V24.S4
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x6f3006d6 // ushr v22.4s, v22.4s, #16
+	WORD $0x0e612ad6 // xtn v22.4h, v22.4s
+	FMOVD F22, 0(R2)
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+	ADD $8, R4
+	ADD $8, R5
+	SUBS $4, R0
+	BNE neon_loop
+	RET
+
 // func rotateVectors(lanes, n int, x *float32, y *float32, cos *float32, sin *float32, sign float32)
 TEXT ·rotateVectors(SB), NOSPLIT, $0-52
 	MOVD n+8(FP), R0
@@ -900,6 +1246,65 @@ neon_loop:
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	ADD $16, R1
 	ADD $16, R2
+	SUBS $4, R0
+	BNE neon_loop
+	RET
+
+// func dropoutBF16Vectors(lanes, n int, dst *uint16, x *uint16, scale float32, key uint32, limit uint32)
+TEXT ·dropoutBF16Vectors(SB), NOSPLIT, $0-44
+	MOVD n+8(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD x+24(FP), R2
+	MOVD $ramp<>(SB), R16
+	FMOVQ 0(R16), F0
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V1.S4
+	MOVWU scale+32(FP), R16
+	VDUP R16, V2.S4
+	MOVWU words<>+12(SB), R16
+	VDUP R16, V3.S4
+	MOVWU key+36(FP), R16
+	VDUP R16, V4.S4
+	MOVWU words<>+16(SB), R16
+	VDUP R16, V5.S4
+	MOVWU words<>+20(SB), R16
+	VDUP R16, V6.S4
+	MOVWU limit+40(FP), R16
+	VDUP R16, V7.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V8.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V9.S4
+
+neon_loop:
+	FMOVD 0(R2), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x4ea39c0b // mul v11.4s, v0.4s, v3.4s
+	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
+	WORD $0x6f30056c // ushr v12.4s, v11.4s, #16
+	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
+	WORD $0x4ea59d6b // mul v11.4s, v11.4s, v5.4s
+	WORD $0x6f31056c // ushr v12.4s, v11.4s, #15
+	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
+	WORD $0x4ea69d6b // mul v11.4s, v11.4s, v6.4s
+	WORD $0x6f30056c // ushr v12.4s, v11.4s, #16
+	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
+	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
+	WORD $0x6eab84eb // sub v11.4s, v7.4s, v11.4s
+	WORD $0x4f21056b // sshr v11.4s, v11.4s, #31
+	WORD $0x4e2a1d6a // and v10.16b, v11.16b, v10.16b
+	WORD $0x6f30054b // ushr v11.4s, v10.4s, #16
+	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
+	WORD $0x4ea9854a // add v10.4s, v10.4s, v9.4s
+	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x0e61294a // xtn v10.4h, v10.4s
+	FMOVD F10, 0(R1)
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	ADD $8, R1
+	ADD $8, R2
 	SUBS $4, R0
 	BNE neon_loop
 	RET

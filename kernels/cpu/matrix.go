@@ -10,10 +10,17 @@ type matrix struct {
 	stride     int // bytes
 }
 
+// matrixOf returns t's rows. Weights that lie as panels are first unpacked,
+// which is a job of its own: no task may be the first to ask for them.
 func matrixOf(t kernels.Tensor) matrix {
 	if !t.Present() {
 		return matrix{}
 	}
+	unpack(t)
+	return asItLies(t)
+}
+
+func asItLies(t kernels.Tensor) matrix {
 	return matrix{memoryOf(t).data[t.Offset:], t.DType, t.Rows, t.Cols, t.Stride * t.DType.Size()}
 }
 

@@ -12,84 +12,63 @@ import (
 // memory is mapped outside Go's heap, so that it goes back at once when freed
 // and does not raise the collector's target.
 type memory struct {
-	owner    *Backend
-	data     []byte
-	mappings [][]byte
-
-	// Weights only: their panels, which are stale unless they have this version.
-	version int
-	packed  map[kernels.Tensor]*packedWeights
-	spare   []byte // the unused end of the last mapping
+	owner  *Backend
+	data   []byte
+	packed []kernels.Tensor // of Weights: the matrices that now lie as panels, by offset
 }
+
+const (
+	overhang = 256 // how far a tile may read past a narrow panel
+	hugePage = 2 << 20
+)
 
 // Alloc implements kernels.Storage.
-func (b *Backend) Alloc(size int, use kernels.Use) (_ kernels.Memory, err error) {
-	m := &memory{owner: b, version: 1}
-	if use == kernels.Weights {
-		m.packed = map[kernels.Tensor]*packedWeights{}
-	}
-	if m.data, err = m.mapMore(size); err != nil {
-		return nil, err
-	}
-	return m, nil
-}
-
-func (m *memory) mapMore(size int) ([]byte, error) {
-	data, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+func (b *Backend) Alloc(size int, _ kernels.Use) (kernels.Memory, error) {
+	data, err := unix.Mmap(-1, 0, size+overhang, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		return nil, fmt.Errorf("allocate %d MB: %w", size/1e6, err)
 	}
 	preferHugePages(data)
-	m.mappings = append(m.mappings, data)
-	m.owner.allocated += size
-	return data, nil
-}
-
-// carve returns size more bytes, from mappings large enough for huge pages.
-func (m *memory) carve(size int) (data []byte, err error) {
-	if size > len(m.spare) {
-		if m.spare, err = m.mapMore(max(size, 32<<20)); err != nil {
-			return nil, err
-		}
-	}
-	data, m.spare = m.spare[:size], m.spare[size:]
-	return data, nil
+	b.allocated += len(data)
+	return &memory{owner: b, data: data}, nil
 }
 
 func (m *memory) Free() {
-	for _, data := range m.mappings {
-		m.owner.allocated -= len(data)
-		_ = unix.Munmap(data) // fails only for what was never mapped
-	}
+	m.owner.allocated -= len(m.data)
+	_ = unix.Munmap(m.data) // fails only for what was never mapped
 	*m = memory{}
 }
 
 func memoryOf(t kernels.Tensor) *memory { return t.Block.Memory.(*memory) }
 
 // items returns a contiguous tensor's memory as a slice of T.
-func items[T any](t kernels.Tensor) []T {
-	return kernels.Cast[T](memoryOf(t).data[t.Offset:][:t.Bytes()])
-}
+func items[T any](t kernels.Tensor) []T { return kernels.Cast[T](matrixOf(t).data[:t.Bytes()]) }
 
 // Upload implements kernels.Storage.
 func (b *Backend) Upload(dst kernels.Tensor, src []byte) {
-	const piece = 1 << 20 // page faults dominate a model's loading, and they run in parallel
-	memoryOf(dst).version++
+	discard(dst)
 	to := items[byte](dst)
-	src = src[:len(to)]
-	b.pool.run(kernels.CeilDiv(len(to), piece), func(_ *worker, i int) {
-		copy(to[i*piece:], src[i*piece:min(len(src), (i+1)*piece)])
-	})
+	b.eachRun(len(to), func(from, end int) { copy(to[from:end], src[from:end]) })
 }
 
 // Download implements kernels.Storage.
 func (b *Backend) Download(dst []byte, src kernels.Tensor) error {
-	copy(dst[:src.Bytes()], items[byte](src))
-	return b.err
+	all := items[byte](src)
+	b.eachRun(len(all), func(from, end int) { copy(dst[from:end], all[from:end]) })
+	return nil
 }
 
 // Zero implements kernels.Storage.
-func (*Backend) Zero(t kernels.Tensor) { clear(items[byte](t)) }
+func (b *Backend) Zero(t kernels.Tensor) {
+	all := items[byte](t)
+	b.eachRun(len(all), func(from, end int) { clear(all[from:end]) })
+}
+
+// eachRun shares out n bytes. Page faults dominate a model's loading, and they run in parallel too.
+func (b *Backend) eachRun(n int, task func(from, end int)) {
+	size := min(max(n/len(b.pool.workers), 64<<10), hugePage)
+	b.pool.run(kernels.CeilDiv(n, size), func(_ *worker, i int) { task(i*size, min(n, (i+1)*size)) })
+}
 
 // Convert implements kernels.Storage.
 func (b *Backend) Convert(dst, src kernels.Tensor) { b.convert(matrixOf(dst), matrixOf(src)) }
@@ -105,6 +84,9 @@ type scratch struct{ data []byte }
 func (s *scratch) bytes(n int) []byte {
 	if n > len(s.data) {
 		fresh := make([]byte, n+n/4+64)
+		if len(fresh) > hugePage {
+			preferHugePages(fresh)
+		}
 		s.data = fresh[-uintptr(unsafe.Pointer(&fresh[0]))&63:]
 	}
 	return s.data[:n]
@@ -115,4 +97,9 @@ func (s *scratch) floats(n int) []float32 { return kernels.Cast[float32](s.bytes
 func (s *scratch) matrix(d kernels.DType, rows, cols int) matrix {
 	stride := kernels.RoundUp(cols*d.Size(), 64)
 	return matrix{s.bytes(rows * stride), d, rows, cols, stride}
+}
+
+// dense is matrix with no gaps between the rows.
+func (s *scratch) dense(d kernels.DType, rows, cols int) matrix {
+	return matrix{s.bytes(rows * cols * d.Size()), d, rows, cols, cols * d.Size()}
 }

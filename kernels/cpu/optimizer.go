@@ -11,16 +11,16 @@ const pieceSize = 4096
 
 func pieces(t kernels.Tensor) int { return kernels.CeilDiv(t.Len(), pieceSize) }
 
-// piece returns piece i of t as a matrix of one row.
-func piece(t kernels.Tensor, i int) matrix {
-	return matrixOf(t).columns(i*pieceSize, min(pieceSize, t.Len()-i*pieceSize))
+// piece returns piece i of m, which is not a view, as a matrix of one row.
+func (m *matrix) piece(i int) matrix {
+	return m.columns(i*pieceSize, min(pieceSize, m.rows*m.cols-i*pieceSize))
 }
 
 // SumSquares implements kernels.Optimizer.
 func (b *Backend) SumSquares(dst, t kernels.Tensor) {
-	sums := b.shared[0].floats(pieces(t))
+	m, sums := matrixOf(t), b.shared[0].floats(pieces(t))
 	b.pool.each(len(sums), pieceSize, func(w *worker, i int) {
-		values := w.read(0, piece(t, i), 0)
+		values := w.read(0, m.piece(i), 0)
 		sums[i] = w.dot(values, values)
 	})
 	var total float64
@@ -32,28 +32,31 @@ func (b *Backend) SumSquares(dst, t kernels.Tensor) {
 
 // AdamW implements kernels.Optimizer.
 func (b *Backend) AdamW(u kernels.Update) {
-	memoryOf(u.Weight).version++
-	state := [3]kernels.Tensor{u.Weight, u.M, u.V}
 	if u.Master.Present() {
-		state[0] = u.Master
+		discard(u.Weight)
+	}
+	weight, grads := matrixOf(u.Weight), matrixOf(u.Grad)
+	state := [3]matrix{weight, matrixOf(u.M), matrixOf(u.V)}
+	if u.Master.Present() {
+		state[0] = matrixOf(u.Master)
 	}
 	first, second := u.Corrections()
 	unbias, step := float32(1/math.Sqrt(second)), float32(-float64(u.Rate)/first)
 	b.pool.each(pieces(u.Weight), pieceSize, func(w *worker, i int) {
 		var values [3][]float32
-		for n, t := range state {
-			values[n] = w.read(n, piece(t, i), 0)
+		for n := range state {
+			values[n] = w.read(n, state[n].piece(i), 0)
 		}
-		grad := piece(u.Grad, i)
+		grad := grads.piece(i)
 		w.adam(values[0], values[1], values[2], w.read(3, grad, 0), u.GradScale, u.Beta1, u.Beta2, unbias, u.Eps, step, 1-u.Rate*u.Shrink)
 		clear(grad.bytes(0))
-		for n, t := range state {
-			if to := piece(t, i); t.DType == kernels.BF16 {
+		for n := range state {
+			if to := state[n].piece(i); to.dtype == kernels.BF16 {
 				w.narrowStochastic(to.halves(0), values[n], kernels.Mix(u.Key+uint32(n))+uint32(i*pieceSize)*kernels.NoiseStride)
 			}
 		}
 		if u.Master.Present() {
-			w.write(piece(u.Weight, i), 0, values[0])
+			w.write(weight.piece(i), 0, values[0])
 		}
 	})
 }

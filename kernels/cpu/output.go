@@ -35,10 +35,14 @@ func (b *Backend) Score(s kernels.Scoring) {
 		stats, slope := s.Objective.Token(logShare(logit, scale, shift, total), items[kernels.TokenTerms](s.Terms)[i])
 		stats.Entropy = float32(math.Log(float64(total))) - moment/total
 		items[kernels.TokenStats](s.Stats)[i] = stats
-		if dLogits.present() {
-			row[target] -= total
-			w.scale(row, row, -slope*scale/total)
-			w.write(dLogits, i, row)
+		if !dLogits.present() {
+			return
+		}
+		row[target] -= total
+		if factor := -slope * scale / total; dLogits.dtype == kernels.BF16 {
+			w.scaleBF16(dLogits.halves(i), row, factor)
+		} else {
+			w.scale(dLogits.floats(i), row, factor)
 		}
 	})
 }

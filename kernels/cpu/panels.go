@@ -53,64 +53,6 @@ func (p panels) slice(start, n int) panels {
 // padded takes in the unused columns of the last panel.
 func (p panels) padded() panels { return p.columns(0, p.count()*p.width) }
 
-// pack sets dst to src.
-func (w *worker) pack(dst panels, src matrix) {
-	for step := range dst.steps() {
-		to := dst.data[step*dst.step:]
-		if src.dtype == kernels.F32 {
-			for panel := range dst.count() {
-				copy(to[panel*dst.next:][:dst.step], src.bytes(step)[panel*dst.step:])
-			}
-			continue
-		}
-		low := src.halves(2 * step)
-		var high []uint16
-		if 2*step+1 < src.rows {
-			high = src.halves(2*step + 1)
-		} else {
-			high = kernels.Cast[uint16](w.even.bytes(2 * src.cols))
-			clear(high)
-		}
-		for col, at := 0, 0; col < src.cols; col, at = col+w.width, at+dst.next {
-			w.pair(kernels.Cast[uint32](to[at:][:4*min(w.width, src.cols-col)]), low[col:], high[col:])
-		}
-	}
-}
-
-// packTransposed sets dst to the transpose of src.
-func (w *worker) packTransposed(dst panels, src matrix) {
-	const block = 8
-	src = wholeWords(&w.even, src)
-	steps := dst.steps()
-	for row := 0; row < src.rows; row += block {
-		to := dst.data[row/w.width*dst.next+row%w.width*4:]
-		done := 0
-		if w.lanes > 0 && row+block <= src.rows && steps >= block {
-			transposeVectors(&to[0], dst.step, &src.bytes(row)[0], src.stride, steps/block)
-			done = steps / block * block
-		}
-		for r := range min(block, src.rows-row) {
-			from := src.data[(row+r)*src.stride:]
-			for step := done; step < steps; step++ {
-				*(*[4]byte)(to[step*dst.step+4*r:]) = [4]byte(from[4*step:])
-			}
-		}
-	}
-}
-
-// wholeWords returns m, or a copy with a zero after each row if those end within a word.
-func wholeWords(s *scratch, m matrix) matrix {
-	if m.cols%perWord(m.dtype) == 0 {
-		return m
-	}
-	padded := s.matrix(m.dtype, m.rows, m.cols+1)
-	for i := range m.rows {
-		row := padded.halves(i)
-		row[copy(row, m.halves(i))] = 0
-	}
-	return padded
-}
-
 // left is the left operand of a product: rows in groups, read a word at a time.
 type left struct {
 	data            []byte
@@ -126,23 +68,16 @@ func (p panels) transposed() left {
 	return left{data: p.data, group: p.width, row: 4, step: p.step, next: p.next}
 }
 
-// from returns a from a row on: any row of a matrix, or the first of a group.
-func (a left) from(row int) left {
-	a.data = a.data[row/a.group*a.next+row%a.group*a.row:]
-	return a
-}
-
 // multiply sets dst, or adds to it, a × b.
 func (w *worker) multiply(dst matrix, a left, b panels, accumulate bool) {
 	for panel := range b.count() {
-		w.multiplyPanel(dst, a, b, panel, 0, dst.rows, 1, accumulate)
+		w.multiplyPanel(dst, a, b, panel, 1, accumulate)
 	}
 }
 
-// multiplyPanel is multiply, scaled, for one panel of b and the rows [from, to) of dst.
-// Over all the rows it prefetches the next panel, so that weights stream from
-// memory while the arithmetic runs.
-func (w *worker) multiplyPanel(dst matrix, a left, b panels, panel, from, to int, scale float32, accumulate bool) {
+// multiplyPanel is multiply, scaled, for one panel of b. It prefetches the next
+// panel, so that weights stream from memory while the arithmetic runs.
+func (w *worker) multiplyPanel(dst matrix, a left, b panels, panel int, scale float32, accumulate bool) {
 	t := &w.tile
 	t.b, t.bStep, t.steps = &b.data[panel*b.next], b.step, b.steps()
 	t.aRow, t.aStep = a.row, a.step
@@ -158,12 +93,12 @@ func (w *worker) multiplyPanel(dst matrix, a left, b panels, panel, from, to int
 	}
 	dst = dst.columns(panel*w.width, min(w.width, b.cols-panel*w.width))
 	kernel := w.tiles[b.dtype]
-	group, within := from/a.group, from%a.group
-	for row := from; row < to; row += t.rows {
+	group, within := 0, 0
+	for row := 0; row < dst.rows; row += t.rows {
 		if within == a.group {
 			group, within = group+1, 0
 		}
-		t.rows = min(tileRows, to-row, a.group-within)
+		t.rows = min(tileRows, dst.rows-row, a.group-within)
 		t.a = &a.data[group*a.next+within*a.row]
 		t.ahead = ahead + uintptr(row/tileRows*t.steps*t.aheadStep)
 		within += t.rows

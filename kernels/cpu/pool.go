@@ -26,6 +26,7 @@ type worker struct {
 	_    apart
 
 	tile  tile
+	held  held
 	rows  [5]scratch // F32 copies of rows
 	edge  scratch    // a tile that overhangs its matrix
 	even  scratch    // rows padded to whole words

@@ -24,6 +24,34 @@ func loops() (all []*loop) {
 
 type definer func(name, doc string, body func(l *loop))
 
+// typed is a loop whose rows are in a run's precision.
+type typed struct {
+	*loop
+	element string
+}
+
+// both defines a loop for F32 rows, and one for BF16 that spares widening and narrowing them.
+func (def definer) both(name, doc string, body func(l typed)) {
+	def(name, doc, func(l *loop) { body(typed{l, "float32"}) })
+	def(name+"BF16", "is "+name+" on rows of BF16.", func(l *loop) { body(typed{l, "uint16"}) })
+}
+
+func (l typed) row(name string) parameter { return l.slice(name, l.element) }
+
+func (l typed) read(p parameter) *value {
+	if l.element == "float32" {
+		return l.load(p)
+	}
+	return l.asFloat(l.left(l.load(p), 16))
+}
+
+func (l typed) write(p parameter, v *value) {
+	if l.element != "float32" {
+		v = l.round(v)
+	}
+	l.store(p, v)
+}
+
 func conversions(def definer) {
 	def("widen", "converts from BF16.", func(l *loop) {
 		l.store(l.floats("dst"), l.asFloat(l.left(l.load(l.slice("x", "uint16")), 16)))
@@ -44,8 +72,8 @@ func arithmetic(def definer) {
 	def("sum", "returns the sum of x.", func(l *loop) { l.sum(l.input("x")) })
 	def("dot", "returns the sum of x*y.", func(l *loop) { l.sum(l.mul(l.input("x"), l.input("y"))) })
 	def("greatest", "returns the maximum of x.", func(l *loop) { l.greatest(l.input("x")) })
-	def("scale", "sets dst = a*x.", func(l *loop) {
-		l.store(l.floats("dst"), l.mul(l.input("x"), l.factor("a")))
+	def.both("scale", "sets dst = a*x.", func(l typed) {
+		l.write(l.row("dst"), l.mul(l.input("x"), l.factor("a")))
 	})
 	def("add", "sets dst = x + a*y.", func(l *loop) {
 		dst, x := l.floats("dst"), l.input("x")
@@ -76,11 +104,12 @@ func probabilities(def definer) {
 		l.store(dst, l.round(e))
 	})
 	def("expMoment", "is exp, and also returns the sum of dst*log(dst).", func(l *loop) { l.sum(l.mul(exponentials(l))) })
-	def("softmaxBackward", "turns scores into probabilities, and their gradient dp into the scores'.", func(l *loop) {
-		scores, dp, scale := l.floats("scores"), l.floats("dp"), l.factor("scale")
-		p, _ := l.exp(l.fma(l.load(scores), scale, l.factor("shift")))
-		l.store(scores, p)
-		l.store(dp, l.mul(l.mul(p, scale), l.sub(l.load(dp), l.factor("mean"))))
+	def.both("softmaxBackward", "turns scores into probabilities p, and their gradient dp into the scores'.", func(l typed) {
+		ps, dScores, scale := l.row("p"), l.row("dScores"), l.factor("scale")
+		scores, dp := l.input("scores"), l.input("dp")
+		p, _ := l.exp(l.fma(scores, scale, l.input("shift")))
+		l.write(dScores, l.mul(l.mul(p, scale), l.sub(dp, l.input("mean"))))
+		l.write(ps, p)
 	})
 	def("above", "returns the count and sum of the p >= 0 whose bits exceed limit.", func(l *loop) {
 		p, limit := l.input("p"), l.scalar("limit", "uint32")
@@ -98,17 +127,17 @@ func probabilities(def definer) {
 }
 
 func layers(def definer) {
-	def("swiglu", "sets dst = silu(gate) * up.", func(l *loop) {
-		dst, gate := l.floats("dst"), l.input("gate")
-		l.store(dst, l.mul(l.mul(gate, l.sigmoid(gate)), l.input("up")))
+	def.both("swiglu", "sets dst = silu(gate) * up.", func(l typed) {
+		dst, gate := l.row("dst"), l.read(l.row("gate"))
+		l.write(dst, l.mul(l.mul(gate, l.sigmoid(gate)), l.read(l.row("up"))))
 	})
-	def("swigluBackward", "sets the gradients of gate and up from the result's, d.", func(l *loop) {
-		dGate, dUp := l.floats("dGate"), l.floats("dUp")
-		d, gate, up := l.input("d"), l.input("gate"), l.input("up")
+	def.both("swigluBackward", "sets the gradients of gate and up from the result's, d.", func(l typed) {
+		dGate, dUp := l.row("dGate"), l.row("dUp")
+		d, gate, up := l.read(l.row("d")), l.read(l.row("gate")), l.read(l.row("up"))
 		s := l.sigmoid(gate)
 		ds := l.mul(d, s)
-		l.store(dGate, l.mul(l.mul(ds, up), l.fma(gate, l.sub(number(1), s), number(1))))
-		l.store(dUp, l.mul(ds, gate))
+		l.write(dGate, l.mul(l.mul(ds, up), l.fma(gate, l.sub(number(1), s), number(1))))
+		l.write(dUp, l.mul(ds, gate))
 	})
 	def("rotate", "turns each point (x, y), in the direction of sign.", func(l *loop) {
 		xs, ys := l.floats("x"), l.floats("y")
@@ -116,9 +145,9 @@ func layers(def definer) {
 		l.store(xs, l.sub(l.mul(x, cos), l.mul(y, sin)))
 		l.store(ys, l.fma(y, cos, l.mul(x, sin)))
 	})
-	def("dropout", "sets dst = scale*x where 24 bits of key's noise exceed limit, and 0 elsewhere.", func(l *loop) {
-		dst, x := l.floats("dst"), l.mul(l.input("x"), l.factor("scale"))
-		l.store(dst, l.where(l.right(l.noise(), 8), l.scalar("limit", "uint32"), x))
+	def.both("dropout", "sets dst = scale*x where 24 bits of key's noise exceed limit, and 0 elsewhere.", func(l typed) {
+		dst, x := l.row("dst"), l.mul(l.read(l.row("x")), l.factor("scale"))
+		l.write(dst, l.where(l.right(l.noise(), 8), l.scalar("limit", "uint32"), x))
 	})
 	def("adam", "updates m and v, then sets w = keep*w + step*m/(√v*unbias + eps).", func(l *loop) {
 		ws, ms, vs := l.floats("w"), l.floats("m"), l.floats("v")
