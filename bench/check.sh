@@ -69,9 +69,9 @@ sanitize() {
 	fi
 }
 
-# benchmark NAME SECONDS keeps pf's figure even if the peer fails.
+# benchmark NAME SECONDS PEER keeps pf's figure even if the peer fails or is missing.
 benchmark() {
-	attempt "$1" "$2" bin/bench -rows -suite "$suite" -only "$1" -python "$peer" || return
+	attempt "$1" "$2" env PYTHON="$python" bin/bench -rows -suite "$suite" -only "$1" -peers "$(grep -x "$3" peers.out)" || return
 	if [[ -s step.out ]]; then rows+=("$(<step.out)"); else row "$1" "$result"; fi
 	conclude
 }
@@ -96,8 +96,9 @@ card=$(timeout 10 nvidia-smi --query-gpu=name,memory.total,driver_version --form
 prefix=$("$python" -c 'import sys; print(sys.prefix)' 2>/dev/null) && export VIRTUAL_ENV=${VIRTUAL_ENV:-$prefix}
 export CUDA_CACHE_PATH=${CUDA_CACHE_PATH:-$here/cache}
 
-# A first import is slow, so it runs beside the steps that time nothing.
-timeout 150 "$python" -c 'import peft, torch; from transformers import Qwen2ForCausalLM' >>"$log" 2>&1 &
+# A first import is slow, so it runs beside the steps that time nothing. It lists the peers that are there.
+timeout 150 "$python" -uc 'from transformers import Qwen2ForCausalLM; print("transformers")
+import peft; from trl import GRPOTrainer, SFTTrainer; print("TRL")' >peers.out 2>>"$log" &
 importing=$!
 
 # The steps that matter least come last, where they get the time that is left.
@@ -110,15 +111,14 @@ else
 	row "sft, grpo and predict" "skipped: xz could not unpack pf"
 fi
 sanitize memcheck 60
-peer=$python
-if ! wait $importing; then
-	peer=
-	row "transformers + PEFT" "skipped: ${PYTHON:-python3} cannot import them"
-fi
-benchmark "decoding 7B" 75
-benchmark "full SFT 7B" 80
-benchmark "GRPO 7B" 150
-benchmark "GRPO 0.5B" 90
+wait $importing
+for peer in transformers TRL; do
+	grep -qx $peer peers.out || row $peer "skipped: ${PYTHON:-python3} cannot import it; see check.log"
+done
+benchmark "decoding 7B" 75 transformers
+benchmark "full SFT 7B" 80 TRL
+benchmark "GRPO 7B" 150 TRL
+benchmark "GRPO 0.5B" 90 TRL
 sanitize racecheck 90 -test.skip 'Test/bf16/(MatMul|Record)' # those run cuBLAS's kernels
 
 {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"image"
 	"image/color"
 	"image/draw"
@@ -20,23 +19,18 @@ import (
 	"pathfinder/internal/model"
 	"pathfinder/internal/picture"
 	"pathfinder/internal/processor"
-	"pathfinder/internal/train"
+	"pathfinder/internal/tokenizer"
 	"pathfinder/kernels"
 )
 
 // The size of a usual image in VQA-RAD.
 const imageWidth, imageHeight = 800, 950
 
-// drawImages gives w an image for each question of each step, in a store, so that no cache can help.
-func (w *work) drawImages(store string) (err error) {
-	count := w.Prompts
-	if w.Kind == "grpo" {
-		count *= w.Steps + 1
-	}
-	w.store, w.Images = store, make([]string, count)
-	for n := range w.Images {
+// drawImages gives each row an image of its own, in a store.
+func (j *job) drawImages() (err error) {
+	for n := range j.Rows {
 		var file bytes.Buffer
-		if img := radiograph(kernels.Stream(n)); w.Format == "PNG" {
+		if img := radiograph(kernels.Stream(n)); j.Format == "PNG" {
 			err = png.Encode(&file, img)
 		} else {
 			colour := image.NewRGBA(img.Rect) // as VQA-RAD's are
@@ -46,11 +40,11 @@ func (w *work) drawImages(store string) (err error) {
 		if err != nil {
 			return err
 		}
-		name, err := picture.In(store).Add(file.Bytes())
+		name, err := picture.In(j.dir).Add(file.Bytes())
 		if err != nil {
 			return err
 		}
-		w.Images[n] = filepath.Join(store, picture.Folder, name)
+		j.Rows[n].Image = filepath.Join(j.dir, picture.Folder, name)
 	}
 	return nil
 }
@@ -65,21 +59,17 @@ func radiograph(noise kernels.Stream) *image.Gray {
 	return img
 }
 
-// preprocess times the way from stored files to patches.
-func preprocess(ctx context.Context, w work) (t timing, err error) {
-	dir, err := w.folder(ctx)
+// cutImages times the way from stored files to patches.
+func cutImages(j job) (t timing, err error) {
+	p, _, err := j.layOutImages()
 	if err != nil {
 		return t, err
 	}
-	p, err := processor.Load(dir, processor.Settings{})
-	if err != nil {
-		return t, err
-	}
-	t.Setup = "all cores"
-	for step := range w.Steps + 1 {
+	t.Device, t.Through, t.Sequences = "all cores", "the processor", len(j.Rows)
+	for range j.Runs {
 		start := time.Now()
-		counts, err := iter.MapErr(w.Images, func(path *string) (values int, _ error) {
-			pieces, err := p.Cut(picture.In(w.store), filepath.Base(*path))
+		counts, err := iter.MapErr(j.Rows, func(r *row) (values int, _ error) {
+			pieces, err := p.Cut(picture.In(j.dir), filepath.Base(r.Image))
 			for _, piece := range pieces {
 				values += len(piece.Patches)
 			}
@@ -89,43 +79,40 @@ func preprocess(ctx context.Context, w work) (t timing, err error) {
 		if err != nil {
 			return t, err
 		}
-		if step > 0 {
-			t.Seconds, t.Tokens = append(t.Seconds, time.Since(start).Seconds()), 0
-			for _, n := range counts {
-				t.Tokens += n
-			}
+		t.Seconds, t.Tokens = append(t.Seconds, time.Since(start).Seconds()), 0
+		for _, n := range counts {
+			t.Tokens += n
 		}
 	}
 	return t, nil
 }
 
-// illustrate gives m eyes, and returns a question for each of w's images: one of
-// questions, with the image in place of its first tokens.
-func (w work) illustrate(ctx context.Context, m *model.Model, questions []train.Question) (all []train.Question, free func(), _ error) {
-	dir, err := w.folder(ctx)
+// illustrate gives m eyes, and each of j's prompts its image.
+func (j job) illustrate(m *model.Model, prompts []model.Prompt) (free func(), _ error) {
+	p, layout, err := j.layOutImages()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	p, err := processor.Load(dir, processor.Settings{})
+	words, err := tokenizer.Load(j.Model)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	layout, err := p.Lay(imageWidth, imageHeight)
+	placeholder, err := words.Special(p.Placeholder())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	for n, r := range j.Rows {
+		prompts[n] = model.Prompt{Tokens: slices.Clone(r.Prompt), Images: []model.Image{{Name: filepath.Base(r.Image), Tokens: layout.Tokens, Columns: layout.Columns}}}
+		for i, token := range r.Prompt {
+			if token == placeholder {
+				prompts[n].Tokens[i] = model.ImageToken
+			}
+		}
 	}
 	eyes := features.New(features.Settings{
-		Dir: dir, Config: m.Config, Processor: p, Backend: m.Backend, Precision: m.Precision, Store: w.store, CacheBytes: 1e9, Logf: log.Printf,
+		Dir: j.Model, Config: m.Config, Processor: p, Backend: m.Backend, Precision: m.Precision, Store: j.dir, CacheBytes: 1e9, Logf: log.Printf,
 	})
 	eyes.Expect(layout)
 	m.Eyes = eyes
-	for n, path := range w.Images {
-		q := questions[n%len(questions)]
-		q.Seed, q.Prompt = uint64(n), model.Prompt{
-			Tokens: append(slices.Repeat([]int32{model.ImageToken}, layout.Tokens), q.Prompt.Tokens[layout.Tokens:]...),
-			Images: []model.Image{{Name: filepath.Base(path), Tokens: layout.Tokens, Columns: layout.Columns}},
-		}
-		all = append(all, q)
-	}
-	return all, eyes.Free, nil
+	return eyes.Free, nil
 }

@@ -1,40 +1,97 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	_ "embed" // the peer
-	"encoding/json"
+	"embed"
 	"errors"
-	"io"
+	"log"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+
+	"pathfinder/bench/internal/process"
 )
 
-//go:embed peer.py
-var peerScript string
+//go:embed peers/*.py
+var scripts embed.FS
 
-// peer times w on transformers and PEFT. Its error is one line, for the table.
-func peer(ctx context.Context, python string, w work) (t timing, err error) {
-	input, err := json.Marshal(w)
+// peer is a program that does a job too.
+type peer struct {
+	Name    string
+	Script  string  // in peers/
+	Options options // its fastest settings, as its script describes them
+	SpeedUp float64 // pf's target
+}
+
+type options map[string]any
+
+func (p peer) with(more options) peer {
+	own := options{}
+	maps.Copy(own, p.Options)
+	maps.Copy(own, more)
+	p.Options = own
+	return p
+}
+
+func (p peer) time(ctx context.Context, j job) (t timing, err error) {
+	dir, err := os.MkdirTemp(j.dir, "")
 	if err != nil {
 		return t, err
 	}
-	var said strings.Builder
-	cmd := exec.CommandContext(ctx, python, "-c", peerScript)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), io.MultiWriter(os.Stderr, &said)
-	// Growing segments let larger passes fit.
-	cmd.Env = append([]string{"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"}, os.Environ()...)
-	output, err := cmd.Output()
-	words := strings.TrimSpace(said.String())
-	switch {
-	case err == nil:
-		err = json.Unmarshal(output, &t)
-	case ctx.Err() != nil:
+	if err := os.CopyFS(dir, scripts); err != nil {
+		return t, err
+	}
+	command := func(args ...string) *exec.Cmd {
+		command := process.Python(ctx, "import runpy; runpy.run_module('"+p.Script+"', run_name='__main__')", args...)
+		command.Env, command.Stderr = append(peerEnvironment(j), "PYTHONPATH="+filepath.Join(dir, "peers")), log.Writer()
+		return command
+	}
+	if j.Kind == ask {
+		t, err = timeAnswers(j, func() *exec.Cmd { return command(j.Model, j.Rows[0].Question) })
+	} else {
+		var usage process.Usage
+		usage, err = process.JSON(command(), struct {
+			job
+			Options options `json:"options"`
+		}{j, p.with(nil).Options}, &t)
+		t.PeakBytes = usage.PeakBytes
+	}
+	if err != nil && ctx.Err() != nil {
 		err = errors.New("stopped before it finished")
-	case cmd.ProcessState.ExitCode() > 0 && words != "":
-		err = errors.New(words[strings.LastIndex(words, "\n")+1:])
 	}
 	return t, err
+}
+
+// peerEnvironment has what makes PyTorch faster, unless the user says otherwise.
+func peerEnvironment(j job) []string {
+	env := []string{
+		"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True", // lets larger passes fit
+		"LD_PRELOAD=" + fastAllocator(),
+		"HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_PROGRESS_BARS=1",
+	}
+	// With no bytecode, Python would compile its libraries at each start.
+	if env = append(append(env, os.Environ()...), "PYTHONDONTWRITEBYTECODE="); j.AVX2 {
+		env = append(env, "ATEN_CPU_CAPABILITY=avx2", "ONEDNN_MAX_CPU_ISA=AVX2", "MKL_ENABLE_INSTRUCTIONS=AVX2")
+	}
+	return env
+}
+
+// fastAllocator returns the path of tcmalloc or jemalloc, if there is one.
+func fastAllocator() string {
+	for _, name := range []string{"libtcmalloc_minimal.so*", "libtcmalloc.so*", "libjemalloc.so*"} {
+		for _, dir := range []string{"/usr/lib/*-linux-gnu", "/usr/lib64", "/usr/lib"} {
+			if found, _ := filepath.Glob(filepath.Join(dir, name)); found != nil { // the patterns are well formed
+				return found[0]
+			}
+		}
+	}
+	return ""
+}
+
+// lastLine is the gist of a peer's failure.
+func lastLine(err error) string {
+	text := strings.TrimSpace(err.Error())
+	return text[strings.LastIndex(text, "\n")+1:]
 }

@@ -1,6 +1,6 @@
-"""Converts a SmolLM2 folder to GGUF, so that llama.cpp's server can be a teacher in a test.
+"""Converts a SmolLM2 folder to GGUF, so that llama.cpp can be a test's teacher or a benchmark's peer.
 
-Arguments: the model's folder, and the file to write.
+Arguments: the model's folder, the file to write, and the type of its matrices if not Q8_0.
 """
 
 import json
@@ -44,24 +44,24 @@ def interleave_rope(weight: torch.Tensor, heads: int) -> torch.Tensor:
     return weight.reshape(heads, 2, -1, weight.shape[1]).transpose(1, 2).reshape(weight.shape)
 
 
-def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any]) -> None:
+def add_weights(writer: gguf.GGUFWriter, folder: Path, config: dict[str, Any], matrices: str) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotated = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, weight in load_file(folder / "model.safetensors").items():
         if heads := rotated.get(name.split(".")[-2]):
             weight = interleave_rope(weight, heads)
-        kind = gguf.GGMLQuantizationType.Q8_0 if weight.ndim == 2 else gguf.GGMLQuantizationType.F32
+        kind = gguf.GGMLQuantizationType[matrices if weight.ndim == 2 else "F32"]
         data = gguf.quantize(weight.float().numpy(), kind)
         writer.add_tensor(f"{names[name.removesuffix('.weight')]}.weight", data, raw_dtype=kind)
 
 
 def main() -> None:
-    folder, output = map(Path, sys.argv[1:])
+    folder, output = map(Path, sys.argv[1:3])
     config = json.loads((folder / "config.json").read_text())
     writer = gguf.GGUFWriter(output, "llama")
     add_shape(writer, config)
     add_tokenizer(writer, folder)
-    add_weights(writer, folder, config)
+    add_weights(writer, folder, config, sys.argv[3] if sys.argv[3:] else "Q8_0")
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -32,6 +33,7 @@ func Python(ctx context.Context, source string, args ...string) *exec.Cmd {
 
 // Usage is what a process took.
 type Usage struct {
+	Start     time.Time
 	Wall, CPU time.Duration
 	PeakBytes int64
 }
@@ -47,12 +49,15 @@ func Run(command *exec.Cmd) (printed []byte, _ Usage, _ error) {
 	} else {
 		command.Stderr = io.MultiWriter(command.Stderr, &said)
 	}
+	// Linux starts a child's peak memory at its parent's, so that is brought down to what is in use.
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	start := time.Now()
 	if err := command.Run(); err != nil {
 		return nil, Usage{}, fmt.Errorf("%s: %w\n%s", filepath.Base(command.Path), err, strings.TrimSpace(said.String()))
 	}
 	state := command.ProcessState
-	return output.Bytes(), Usage{time.Since(start), state.UserTime() + state.SystemTime(), PeakBytes(state)}, nil
+	return output.Bytes(), Usage{start, time.Since(start), state.UserTime() + state.SystemTime(), PeakBytes(state)}, nil
 }
 
 // JSON runs a command, and decodes what it printed into output. Unless input is nil, it is sent as JSON.
