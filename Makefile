@@ -36,3 +36,4 @@ $(VENV)/installed: oracle/requirements.txt
 	touch $@
 
 include kernels/cuda/cuda.mk
+include checks.mk

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -67,7 +68,7 @@ func ReadConfig(dir string) (Config, error) {
 	path := filepath.Join(dir, ConfigName)
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return Config{}, fmt.Errorf("not a model folder: %w", err)
+		return Config{}, fmt.Errorf("not a model folder: %w. Name one that transformers saved, or the folder of an sft or grpo stage", err)
 	}
 	c, err := ParseConfig(data)
 	if err != nil {
@@ -81,7 +82,7 @@ func ReadConfig(dir string) (Config, error) {
 func ParseConfig(data []byte) (Config, error) {
 	var c Config
 	if err := json.Unmarshal(data, &c.file); err != nil {
-		return c, err
+		return c, fmt.Errorf("it is not a JSON object, and may be cut off: %w", err)
 	}
 	f, err := readDecoder(data, c.file["text_config"])
 	if err != nil {
@@ -105,7 +106,7 @@ func ParseConfig(data []byte) (Config, error) {
 	if h := c.Heads; h.KV < 1 || h.Query%h.KV != 0 || h.Dim < 2 || h.Dim%2 != 0 || h.Dim > maxWidth/h.Query {
 		return c, fmt.Errorf("%d query heads cannot share %d key heads of size %d", h.Query, h.KV, h.Dim)
 	}
-	if c.Context < 2 {
+	if c.Context < 2 || c.Context > math.MaxInt32 {
 		return c, fmt.Errorf("max_position_embeddings is %d", c.Context)
 	}
 	c.rope = *cmp.Or(f.Parameters, f.Scaling, &rope{})
@@ -153,6 +154,8 @@ func (f configFile) check() error {
 		return fmt.Errorf("hidden_act %q is not supported, only silu", f.Activation)
 	case f.Sliding:
 		return errors.New("use_sliding_window is not supported")
+	case f.Eps <= 0:
+		return fmt.Errorf("rms_norm_eps is %v, but must be positive", f.Eps)
 	case f.MLPBias:
 		return errors.New("mlp_bias is not supported")
 	}

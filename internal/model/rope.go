@@ -37,11 +37,13 @@ func (r rope) check(dim int) error {
 	default:
 		return fmt.Errorf("rope type %q is not supported, only default, linear and llama3", kind)
 	}
-	if n := r.Sections[0] + r.Sections[1] + r.Sections[2]; n != 0 && n != dim/2 {
-		return fmt.Errorf("mrope_section %v does not add up to %d", r.Sections, dim/2)
+	if s := r.Sections; s != [3]int{} && (min(s[0], s[1], s[2]) < 0 || max(s[0], s[1], s[2]) > dim/2 || s[0]+s[1]+s[2] != dim/2) {
+		return fmt.Errorf("mrope_section %v does not add up to %d", s, dim/2)
 	}
-	if f := r.frequency(dim/2-1, dim); !(f > 0 && f <= math.MaxFloat32) {
-		return fmt.Errorf("the settings of rope type %q give a frequency of %v", r.kind(), f)
+	for i := range dim / 2 {
+		if f := r.frequency(i, dim); !(f > 0 && f <= math.MaxFloat32/math.MaxInt32) { // an angle is that times a position
+			return fmt.Errorf("the settings of rope type %q give a frequency of %v", r.kind(), f)
+		}
 	}
 	return nil
 }

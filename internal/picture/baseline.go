@@ -37,7 +37,8 @@ func newBaseline(j jpegFile) (b *baseline, ok bool) {
 	at := slices.IndexFunc(j.segments, func(s segment) bool { return s.marker == startOfScan })
 	for _, s := range j.segments[:at] {
 		switch {
-		case s.marker == quantTables && !readQuants(s.body, quants), s.marker == huffmanTables && !readCodes(s.body, codes):
+		case s.marker == quantTables && !readQuants(s.body, quants), s.marker == huffmanTables && !readCodes(s.body, codes),
+			s.marker == restartInterval && len(s.body) != 2:
 			return nil, false
 		case s.marker == restartInterval:
 			b.interval = int(be.Uint16(s.body))

@@ -67,7 +67,11 @@ func (d dicom) native() ([]uint16, error) {
 	case d.text(photometric) == "YBR_FULL_422" && len(data) < 3*pixels*d.sampleBytes: // Y Y Cb Cr
 		place = func(i int) int { return i/6*4 + [6]int{0, 2, 3, 1, 2, 3}[i%6] }
 	}
-	if len(data) < (place(pixels*d.samples-1)+1)*d.sampleBytes {
+	needed := (place(pixels*d.samples-1) + 1) * d.sampleBytes
+	if d.wordOrder {
+		needed += needed % 2
+	}
+	if len(data) < needed {
 		return nil, errCutShort
 	}
 	samples := make([]uint16, pixels*d.samples)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,7 +77,7 @@ func (e elements) text(tag uint32) string {
 }
 
 func (e elements) decimal(tag uint32, otherwise float64) float64 {
-	if v, err := strconv.ParseFloat(e.text(tag), 64); err == nil {
+	if v, err := strconv.ParseFloat(e.text(tag), 64); err == nil && math.Abs(v) <= math.MaxFloat32 { // NaN would turn every pixel black
 		return v
 	}
 	return otherwise

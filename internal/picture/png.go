@@ -36,6 +36,9 @@ func openPNG(data []byte) (file, error) {
 		}
 		switch body := rest[8:end]; string(rest[4:8]) {
 		case "IHDR":
+			if len(rest) != len(data)-len(pngMagic) { // package png has checked only the first
+				return f, errors.New("its header is out of place")
+			}
 			if bits, colour, interlaced := body[8], body[9], body[12] != 0; bits == 8 && !interlaced && (colour == greyPNG || colour == colourPNG) {
 				p.channels = 1 + int(colour)
 			}

@@ -146,6 +146,8 @@ func (p *Processor) setScheme(f file, s Settings) error {
 		}
 		if !f.Trained {
 			most = min(most, DefaultMaxPixels)
+		} else if most > picture.MaxPixels {
+			return fmt.Errorf("max_pixels is %d, and the limit is %d", most, picture.MaxPixels)
 		}
 		most = cmp.Or(s.MaxPixels, most)
 		p.scheme = qwen{patch: t.Patch, cell: t.Patch * t.Merge, least: min(least, most), most: most}

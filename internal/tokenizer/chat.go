@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ardanlabs/jinja"
+	"github.com/sourcegraph/conc/panics"
 )
 
 // chat is how a model's conversations are written down.
@@ -85,11 +86,18 @@ func (c *chat) turn(role, text string, images int) any {
 func (c *chat) render(openReply bool, turns ...any) (string, error) {
 	variables := maps.Clone(c.variables)
 	variables["messages"], variables["add_generation_prompt"] = turns, openReply
-	text, err := c.template.Render(variables)
-	if err != nil {
-		return "", fmt.Errorf("chat template: %w", err)
+	return inTemplate(func() (string, error) { return c.template.Render(variables) })
+}
+
+// inTemplate is for Jinja, which panics on some mistakes in a template.
+func inTemplate[T any](work func() (T, error)) (result T, err error) {
+	if crash := panics.Try(func() { result, err = work() }); crash != nil {
+		err = fmt.Errorf("%v", crash.Value)
 	}
-	return text, nil
+	if err != nil {
+		err = fmt.Errorf("chat template: %w", err)
+	}
+	return result, err
 }
 
 func (t *Tokenizer) loadChat(files *folder) (err error) {
@@ -99,8 +107,8 @@ func (t *Tokenizer) loadChat(files *folder) (err error) {
 	}
 	// Python's Jinja reads every line end as "\n", and drops the last.
 	source = strings.TrimSuffix(strings.ReplaceAll(source, "\r\n", "\n"), "\n")
-	if t.chat.template, err = jinja.Compile(source); err != nil {
-		return fmt.Errorf("chat template: %w", err)
+	if t.chat.template, err = inTemplate(func() (*jinja.Template, error) { return jinja.Compile(source) }); err != nil {
+		return err
 	}
 	t.chat.variables, t.chat.inParts = templateVariables(files), files.modelConfig.Get("vision_config").IsObject()
 	if err := t.frameReply(); err != nil {
