@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"pathfinder/internal/stored"
 	"pathfinder/pipelines"
 )
 
@@ -29,6 +30,9 @@ func initCommand() *cobra.Command {
 			}
 			if !slices.Contains(pipelines.Names(), name) {
 				return usageError{fmt.Errorf("there is no pipeline %q: choose one of %s", name, names)}
+			}
+			if err := stored.Writable(dir, "choose another folder with --dir"); err != nil {
+				return err
 			}
 			written, changed, err := pipelines.Write(name, dir)
 			for _, path := range changed {

@@ -24,6 +24,9 @@ func pushCommand() *cobra.Command {
 		Example: "  pf push out/unfold.train /mnt/lab/traces\n  pf push out/unfold.train s3://bucket/traces --with-replies",
 		Args:    twoArguments("a stage's folder", "a folder or s3://bucket/prefix"),
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := store.CheckFormat(options.Store); err != nil {
+				return err
+			}
 			ctx, stop := untilSignal(command)
 			defer stop()
 			options.Object, options.Logf = (&store.Store{Dir: options.Store}).Path, logTo(command)

@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"pathfinder/internal/stored"
 )
 
 // Readers of Parquet folders skip names that start with an underscore.
@@ -109,11 +110,8 @@ func ReadManifest(dir string) (*Manifest, error) {
 // ParseManifest reads the content of the manifest at path.
 func ParseManifest(data []byte, path string) (*Manifest, error) {
 	var m Manifest
-	if err := json.Unmarshal(data, &m); err != nil {
+	if err := stored.DecodeJSON(data, ManifestFormat, &m); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	if m.Format != ManifestFormat {
-		return nil, fmt.Errorf("%s has format %d, and this pf reads format %d", path, m.Format, ManifestFormat)
 	}
 	for _, f := range m.AllFiles() {
 		if !fs.ValidPath(f.Name) || !filepath.IsLocal(f.Name) || f.Name == "." || strings.Contains(f.Name, `\`) {

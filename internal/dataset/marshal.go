@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"runtime"
+	"strconv"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -64,5 +65,5 @@ func writeParquet(file *bytes.Buffer, b Batch) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(w.Write(b), w.Close())
+	return errors.Join(w.AppendKeyValueMetadata(shardFormatKey, strconv.Itoa(shardFormat)), w.Write(b), w.Close())
 }

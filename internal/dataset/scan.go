@@ -80,6 +80,9 @@ func openParquet(ctx context.Context, from parquet.ReaderAtSeeker, pick selectio
 	if err != nil {
 		return nil, err
 	}
+	if err := checkShard(f.MetaData()); err != nil {
+		return nil, err
+	}
 	slim(f.MetaData())
 	var bytes int64
 	for i := range f.NumRowGroups() {

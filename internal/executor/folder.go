@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pathfinder/internal/device"
+	"pathfinder/internal/stored"
 )
 
 const (
@@ -98,8 +99,8 @@ func readFolder(dir string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(data, &f.order); f.Format > format {
-		return nil, fmt.Errorf("%s has format %d, and this pf reads format %d", f.path(orderFile), f.Format, format)
+	if err := stored.DecodeJSON(data, format, &f.order); errors.Is(err, stored.ErrNewer) {
+		return nil, fmt.Errorf("%s: %w", f.path(orderFile), err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w; cancel the job %s and delete its folder", f.path(orderFile), err, f.name())
 	}

@@ -3,6 +3,7 @@ package export
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/parallel"
 	"pathfinder/internal/share"
+	"pathfinder/internal/stored"
 	"pathfinder/reasoning"
 )
 
@@ -84,7 +86,7 @@ func ToFile(ctx context.Context, options Options, name string) (Counts, error) {
 		return Counts{}, err
 	}
 	dir := filepath.Dir(name)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := cmp.Or(stored.Writable(dir, "name a file in another folder"), os.MkdirAll(dir, 0o777)); err != nil {
 		return Counts{}, err
 	}
 	file, err := renameio.NewPendingFile(name, renameio.WithTempDir(dir), renameio.WithPermissions(0o666))
@@ -110,6 +112,9 @@ func start(ctx context.Context, options Options) (e *exporter, err error) {
 	}
 	if len(e.result.Shards) == 0 {
 		return nil, fmt.Errorf("%s is a model, which other trainers read as it is", e.Dir)
+	}
+	if e.result.Rows == 0 {
+		return nil, fmt.Errorf("%s has no rows to export: pf report shows which stage left them out, and why", e.Dir)
 	}
 	hasTraces := slices.ContainsFunc(e.result.Schema, func(c dataset.Column) bool { return c.Name == "trace" })
 	named := e.Format != ""

@@ -10,10 +10,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 )
 
 var (
-	errOffline = errors.New("it is not in the cache, and HF_HUB_OFFLINE is set")
+	errOffline = errors.New("it is not in the cache, and HF_HUB_OFFLINE is set: unset that, or name a local copy")
 	errNoFile  = errors.New("it has no file")
 )
 
@@ -22,6 +23,8 @@ type client struct {
 	settings
 	kind repoKind
 	name string
+
+	reached atomic.Bool // it has had an answer
 }
 
 // remoteFile is what the Hub says about a file at a revision.
@@ -91,8 +94,9 @@ func (c *client) request(ctx context.Context, method string, address *url.URL, r
 	response, err := (&http.Client{Transport: c, CheckRedirect: c.checkRedirect}).Do(request)
 	if err != nil {
 		// Unwrapped, because the address may be a signed one.
-		return nil, &passingFault{error: fmt.Errorf("cannot reach %s: %w", c.endpoint.Host, errors.Unwrap(err))}
+		return nil, &passingFault{error: fmt.Errorf("cannot reach %s: %w", c.endpoint.Host, errors.Unwrap(err)), unreached: !c.reached.Load()}
 	}
+	c.reached.Store(true)
 	if response.StatusCode >= http.StatusBadRequest {
 		response.Body.Close()
 		return nil, c.refusal(response, revision, name)
@@ -135,8 +139,8 @@ func (c *client) refusal(response *http.Response, revision, name string) error {
 		return fmt.Errorf("it is gated: accept its terms at https://huggingface.co/%s, and set HF_TOKEN to a token of that account", c.kind.prefix+c.name)
 	case code == "RevisionNotFound":
 		return fmt.Errorf("it has no branch, tag or commit %q", revision)
-	case code == "RepoNotFound" || status == http.StatusUnauthorized:
-		return fmt.Errorf("not found: check the name, and if the %s is private, that HF_TOKEN may read it", c.kind.noun)
+	case code == "RepoNotFound" || status == http.StatusUnauthorized || status == http.StatusForbidden && name == configName:
+		return fmt.Errorf("not found %s (%s): check the name, and if the %s is private, that HF_TOKEN may read it", c.kind.places, response.Status, c.kind.noun)
 	case status == http.StatusNotFound && c.isHub(response.Request.URL): // mirrors send no code
 		return fmt.Errorf("%w %s", errNoFile, name)
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout || status >= http.StatusInternalServerError:

@@ -37,7 +37,7 @@ func OpenDataset(ctx context.Context, id string, progress Progress) (*Dataset, e
 	}
 	d := &Dataset{Name: r.client.name, repo: r}
 	if err := d.open(ctx); err != nil {
-		return nil, fmt.Errorf("data set %s: %w", id, err)
+		return nil, r.failure(id, err)
 	}
 	return d, nil
 }
@@ -89,7 +89,7 @@ func (r *repo) datasetCommit(ctx context.Context, retries int) (string, error) {
 // the cache lacks it. It is safe for concurrent use.
 func (d *Dataset) Fetch(ctx context.Context, name string) (string, error) {
 	if _, err := d.repo.fetch(ctx, d.Commit, name, maxRetries); err != nil {
-		return "", fmt.Errorf("data set %s: %w", d.Name, err)
+		return "", d.repo.failure(d.Name, err)
 	}
 	return filepath.Join(d.repo.cache.snapshot(d.Commit), name), nil
 }

@@ -7,11 +7,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"regexp"
 	"strings"
 
 	"pathfinder/internal/overlap"
 	"pathfinder/internal/safetensors"
+	"pathfinder/internal/stored"
 	"pathfinder/internal/tokenizer"
 )
 
@@ -41,11 +44,32 @@ func Model(ctx context.Context, id string, progress Progress) (Snapshot, error) 
 	if progress != nil {
 		r.progress = progress
 	}
-	commit, err := r.update(ctx)
+	commit, stale, err := r.resolve(ctx)
+	if err == nil && !stale {
+		err = r.update(ctx, commit)
+	}
 	if err != nil {
-		return Snapshot{}, fmt.Errorf("model %s: %w", id, err)
+		return Snapshot{}, r.failure(id, err)
 	}
 	return Snapshot{Dir: r.cache.snapshot(commit), Commit: commit}, nil
+}
+
+// Glance returns the folder of a model at a commit, and whether the cache holds the whole
+// model. If not, it downloads only the config, which tells whether the rest is of any use.
+func Glance(ctx context.Context, id, commit string) (dir string, whole bool, err error) {
+	r, err := openRepo(models, id)
+	if err != nil {
+		return "", false, err
+	}
+	if _, err := r.fetch(ctx, commit, configName, maxRetries); err != nil {
+		return "", false, r.failure(id, err)
+	}
+	return r.cache.snapshot(commit), r.usable(commit), nil
+}
+
+// Mend says how to replace a damaged model whose folder is in the cache.
+func Mend(dir string) string {
+	return "delete " + filepath.Dir(filepath.Dir(dir)) + ", and the next run downloads it again"
 }
 
 // Commit returns the commit that Model would give now, and downloads nothing.
@@ -56,17 +80,17 @@ func Commit(ctx context.Context, id string) (string, error) {
 	}
 	commit, _, err := r.resolve(ctx)
 	if err != nil {
-		return "", fmt.Errorf("model %s: %w", id, err)
+		return "", r.failure(id, err)
 	}
 	return commit, nil
 }
 
 // repoKind is how models and data sets differ, on the Hub and in the cache.
-type repoKind struct{ noun, folder, prefix string }
+type repoKind struct{ noun, folder, prefix, places string }
 
 var (
-	models   = repoKind{"model", "models", ""}
-	datasets = repoKind{"data set", "datasets", "datasets/"}
+	models   = repoKind{"model", "models", "", "as a folder or on the Hub"}
+	datasets = repoKind{"data set", "datasets", "datasets/", "on the Hub"}
 )
 
 // repo is one revision of a model or a data set, on the Hub and in the cache.
@@ -85,7 +109,7 @@ var (
 func openRepo(kind repoKind, id string) (*repo, error) {
 	parts := idPattern.FindStringSubmatch(id)
 	if parts == nil || strings.Contains(id, "..") {
-		return nil, fmt.Errorf("%q is not a %s id: write org/name or org/name@revision", id, kind.noun)
+		return nil, fmt.Errorf("%q is not a %s id, and is not found %s: write org/name or org/name@revision", id, kind.noun, kind.places)
 	}
 	s, err := readSettings()
 	if err != nil {
@@ -97,6 +121,17 @@ func openRepo(kind repoKind, id string) (*repo, error) {
 		cache:    newCache(s.cacheDir, kind, parts[1]),
 		progress: func(string, int64, int64) {},
 	}, nil
+}
+
+// failure names what could not be had, and what the user can do about it.
+func (r *repo) failure(id string, err error) error {
+	var remedy string
+	if fault, ok := errors.AsType[*passingFault](err); ok && fault.unreached {
+		remedy = ". It is not in the cache: check the network and HF_ENDPOINT, or name a local copy"
+	} else if _, local := errors.AsType[*fs.PathError](err); local {
+		err = cmp.Or(stored.Writable(r.cache.dir, "choose another cache with HF_HUB_CACHE"), err)
+	}
+	return fmt.Errorf("%s %s: %w%s", r.client.kind.noun, id, err, remedy)
 }
 
 func (r *repo) pinned() bool { return commitPattern.MatchString(r.revision) }
@@ -116,26 +151,22 @@ func (r *repo) resolve(ctx context.Context) (commit string, stale bool, err erro
 	return config.commit, false, err
 }
 
-// update brings the cache up to the revision's commit, and returns that commit.
-func (r *repo) update(ctx context.Context) (string, error) {
-	commit, stale, err := r.resolve(ctx)
-	if err != nil || stale {
-		return commit, err
-	}
+// update brings the cache up to the revision's commit.
+func (r *repo) update(ctx context.Context, commit string) error {
 	usable := r.usable(commit)
-	err = r.visitFiles(commit, func(file string) (bool, error) {
+	err := r.visitFiles(commit, func(file string) (bool, error) {
 		return r.fetch(ctx, commit, file, retriesUnless(usable))
 	})
 	// Python may have cached all that matters and left no word on the optional
 	// files. Not being able to ask about those is no reason to stop.
 	if err != nil && (!usable || errors.Is(err, errDownload) || ctx.Err() != nil) {
-		return "", err
+		return err
 	}
 	if r.pinned() {
-		return commit, nil
+		return nil
 	}
 	// Last, so that an interrupted update leaves the older model in use.
-	return commit, r.cache.writeRef(r.revision, commit)
+	return r.cache.writeRef(r.revision, commit)
 }
 
 // retriesUnless keeps a user who has the model from waiting for a Hub that is down.

@@ -159,7 +159,9 @@ func TestPythonsCacheServesAtOnceWhenTheHubIsDown(t *testing.T) {
 	if commit, err := Commit(t.Context(), modelID); commit != firstCommit || len(h.waits) > 0 {
 		t.Errorf("Commit = %q, %v, after waiting %v", commit, err, h.waits)
 	}
-	wantFailure(t, "org/other", "model org/other: cannot reach 127.0.0.1")
+	if wantFailure(t, "org/other", "model org/other: cannot reach 127.0.0.1"); len(h.waits) != 1 {
+		t.Errorf("with no network, it waited %v", h.waits)
+	}
 }
 
 func TestTheTokenStaysWithTheHub(t *testing.T) {
@@ -289,7 +291,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		"./models/tiny":    "not a model id",
 		"org/tiny@":        "not a model id",
 		"org/tiny@../../x": "not a model id",
-		"org/tinny":        "model org/tinny: not found: check the name",
+		"org/tinny":        "model org/tinny: not found as a folder or on the Hub (401 Unauthorized): check the name",
 		"org/tiny@v2":      `no branch, tag or commit "v2"`,
 	} {
 		wantFailure(t, id, want)

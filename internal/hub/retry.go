@@ -19,8 +19,9 @@ var after = time.After
 // passingFault is a failure that another attempt may not meet.
 type passingFault struct {
 	error
-	wait     time.Duration // what the server asked for
-	advanced bool          // the attempt got somewhere first
+	wait      time.Duration // what the server asked for
+	advanced  bool          // the attempt got somewhere first
+	unreached bool          // the Hub has not answered once, so there is likely no network
 }
 
 func (f *passingFault) Unwrap() error { return f.error }
@@ -36,7 +37,7 @@ func retry(ctx context.Context, retries int, attempt func() error) error {
 		if fault.advanced {
 			failures = 0
 		}
-		if failures >= retries || ctx.Err() != nil {
+		if failures >= retries || fault.unreached && failures > 0 || ctx.Err() != nil {
 			return err
 		}
 		select {

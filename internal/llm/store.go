@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"pathfinder/internal/stored"
 )
 
 // The reply store holds every reply, what each llm block has spent, and the
@@ -63,12 +65,10 @@ func openStore(path string) (*database, error) {
 	}
 	err = d.do(action, func(tx *transaction) {
 		var version int
-		switch tx.one("PRAGMA user_version", nil, &version); version {
-		case 0, storeVersion:
-			tx.exec(fmt.Sprintf("%s %s PRAGMA user_version = %d", storeSchema, pulledSchema, storeVersion))
-		default:
-			tx.err = fmt.Errorf("it has format %d and this pf reads format %d: use the pf that wrote it, or another --store", version, storeVersion)
+		if tx.one("PRAGMA user_version", nil, &version); version != 0 { // as in a new file
+			tx.err = stored.CheckFormat(version, storeVersion)
 		}
+		tx.exec(fmt.Sprintf("%s %s PRAGMA user_version = %d", storeSchema, pulledSchema, storeVersion))
 	})
 	if err != nil {
 		return nil, errors.Join(err, d.close())

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"pathfinder/internal/stored"
 	"pathfinder/reasoning"
 )
 
@@ -66,11 +67,10 @@ func read(dir string) (*record, error) {
 		return nil, err
 	}
 	var r record
-	err = json.Unmarshal(data, &r)
-	switch {
-	case r.Format > format:
-		return nil, fmt.Errorf("%s has format %d, and this pf reads format %d", path, r.Format, format)
-	case err != nil || r.Format != format || slices.ContainsFunc(r.Items, fingerprint.damaged):
+	switch err := stored.DecodeJSON(data, format, &r); {
+	case errors.Is(err, stored.ErrNewer):
+		return nil, fmt.Errorf("%s: %w", path, err)
+	case err != nil || slices.ContainsFunc(r.Items, fingerprint.damaged):
 		return nil, fmt.Errorf("%s is damaged: restore it, or delete it to leave the model's training unknown", path)
 	}
 	return &r, nil

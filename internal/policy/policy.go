@@ -96,24 +96,13 @@ func (p *Policy) Fetch(ctx context.Context) (err error) {
 
 // Open fetches the model, reads all of it but the weights, and starts the device.
 func (p *Policy) Open(ctx context.Context) (err error) {
+	if err := p.Inspect(ctx); err != nil { // before a download that would be of no use
+		return err
+	}
 	if err := p.Fetch(ctx); err != nil {
 		return err
 	}
-	dir := p.Dir
-	p.files = model.Locate(dir)
-	if p.files.Base == dir {
-		p.files.Hub = p.Model.Hub
-	}
-	if p.Config, err = model.ReadConfig(p.files.Base); err != nil {
-		return err
-	}
-	if p.Tokenizer, err = tokenizer.Load(p.files.Base); err != nil {
-		return err
-	}
-	if p.Tokenizer.Size() > p.Config.Vocabulary {
-		return fmt.Errorf("%s: the tokenizer has %d tokens, but the model only %d", dir, p.Tokenizer.Size(), p.Config.Vocabulary)
-	}
-	if err := p.readPrompt(dir); err != nil {
+	if err := p.read(p.Dir); err != nil {
 		return err
 	}
 	if p.Backend, err = p.choice.Open(); err != nil {

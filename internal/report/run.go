@@ -91,6 +91,9 @@ type Stage struct {
 
 // Stages reads how the stages stand, which is quick at any size.
 func (r *Reader) Stages() ([]*Stage, error) {
+	if err := store.CheckFormat(r.store); err != nil {
+		return nil, err
+	}
 	var stages []*Stage
 	for _, b := range r.pipeline {
 		if b.Kind.Role == stage.Serves {

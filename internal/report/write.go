@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/stored"
 )
 
 // FileName is the report's name among the results.
@@ -48,7 +50,8 @@ func (r *Reader) Write(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	dir := filepath.Dir(path)
+	if err := cmp.Or(stored.Writable(dir, "give pf report another --file"), os.MkdirAll(dir, 0o777)); err != nil {
 		return err
 	}
 	return renameio.WriteFile(path, html, 0o666)

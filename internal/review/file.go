@@ -2,6 +2,7 @@ package review
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"pathfinder/internal/stored"
 )
 
 // FileName is the file of answers that lies beside a pipeline.
@@ -74,14 +77,13 @@ func Read(path string) (Answers, error) {
 		// Files that were joined may have a byte order mark, or no break, between them.
 		for decoder := json.NewDecoder(bytes.NewReader(bytes.Trim(line, "\ufeff\x00\r\n"))); ; {
 			var a Answer
-			err := decoder.Decode(&a)
+			var text json.RawMessage
+			err := decoder.Decode(&text)
 			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 				break
 			}
-			if a.Format > format || err == nil && a.Format != format {
-				err = fmt.Errorf("it has format %d, and this pf reads format %d", a.Format, format)
-			} else if err == nil {
-				err = a.Check()
+			if err == nil {
+				err = cmp.Or(stored.DecodeJSON(text, format, &a), a.Check())
 			}
 			if err != nil {
 				return nil, fmt.Errorf("%s, line %d: %w", path, number, err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -20,18 +21,36 @@ func (j *job) preflight(ctx context.Context) error {
 	if slices.ContainsFunc(j.Models, func(m config.Model) bool { return m.From != nil }) {
 		return nil
 	}
-	return j.prepare(ctx)
+	if err := j.prepare(ctx); err != nil {
+		return err
+	}
+	return j.excuse(ctx, recovered(func() error { return j.inspect(ctx) }))
+}
+
+// inspect spares a stage whose last result had this key, and so a run with nothing to do.
+func (j *job) inspect(ctx context.Context) error {
+	inspector, ok := j.Value.(stage.Inspector)
+	if !ok || j.blind {
+		return nil
+	}
+	if last, _ := j.store.Current(j.dir()); maps.Equal(last.Lineage.Key, j.key) {
+		return nil
+	}
+	return inspector.Inspect(ctx)
+}
+
+// excuse lets a plan go on: a machine without the GPU or the model can still show the teacher's bill.
+func (j *job) excuse(ctx context.Context, err error) error {
+	if err != nil && j.planning && j.Kind.IsHeavy() && ctx.Err() == nil {
+		j.blind, j.doubt = true, err
+		return nil
+	}
+	return err
 }
 
 // prepare resolves the block and makes its key, once.
 func (j *job) prepare(ctx context.Context) error {
-	j.preparing.Do(func() {
-		j.prepareErr = recovered(func() error { return j.makeKey(ctx) })
-		if j.prepareErr != nil && j.planning && j.Kind.IsHeavy() && ctx.Err() == nil {
-			// A machine without the GPU or the model can still show the teacher's bill.
-			j.blind, j.doubt, j.prepareErr = true, j.prepareErr, nil
-		}
-	})
+	j.preparing.Do(func() { j.prepareErr = j.excuse(ctx, recovered(func() error { return j.makeKey(ctx) })) })
 	return j.prepareErr
 }
 

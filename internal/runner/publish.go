@@ -12,6 +12,7 @@ import (
 
 	"pathfinder/internal/config"
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/stored"
 )
 
 // dir is the folder that shows the job's result.
@@ -24,7 +25,9 @@ func (j *job) checkFolder() error {
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil
 	}
-	if _, err := dataset.ReadManifest(j.dir()); err != nil {
+	if _, err := dataset.ReadManifest(j.dir()); errors.Is(err, stored.ErrNewer) {
+		return err
+	} else if err != nil {
 		return fmt.Errorf("%s is in the way: move it, or choose another folder with --out (%w)", j.dir(), err)
 	}
 	return nil

@@ -22,6 +22,7 @@ import (
 	"pathfinder/internal/runner/progress"
 	"pathfinder/internal/runner/store"
 	"pathfinder/internal/stage"
+	"pathfinder/internal/stored"
 )
 
 // TrialDir is the folder under Out that shows a run with a Limit.
@@ -107,6 +108,8 @@ func (r *run) execute(ctx context.Context) (err error) {
 	open := store.Open
 	if r.planning {
 		open = store.Rehearse
+	} else if err := stored.Writable(r.Out, "choose another folder with --out"); err != nil {
+		return err
 	}
 	if r.store, err = open(r.Store); err != nil {
 		return err

@@ -246,7 +246,7 @@ func TestTheStoreIsGuarded(t *testing.T) {
 	w.check(held.Close())
 
 	w.write(".pf/VERSION", "pathfinder store 99\n")
-	refused(w, "store 99")
+	refused(w, "has format 99")
 
 	w = newWorld(t, "x")
 	w.write(".pf/tmp/precious", "mine")

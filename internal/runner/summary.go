@@ -27,7 +27,13 @@ type summary struct {
 // sealRows ends a stage whose parts are all committed.
 func (j *job) sealRows(ctx context.Context) error {
 	shards := shardHashes(j.result.Parts)
+	if loss := j.lossOfAllRows(); loss != "" && !j.planning {
+		j.env().Logf("%s", loss)
+	}
 	if summarizer, ok := j.Value.(stage.Summarizer); ok {
+		if len(j.result.Parts) == 0 {
+			return j.noRows("sum up")
+		}
 		if err := j.summarize(ctx, summarizer, shards); err != nil {
 			return err
 		}

@@ -33,7 +33,7 @@ func (j *job) train(ctx context.Context) error {
 	}
 	parts := slices.Collect(j.inputParts())
 	if len(parts) == 0 {
-		return errors.New("no rows are left to train on: see why in " + dataset.DropsFile + " of the stages before")
+		return j.noRows("train on")
 	}
 	collect := sync.OnceValues(func() (stage.TrainingSet, error) { return j.collect(ctx, parts) })
 

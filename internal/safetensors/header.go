@@ -1,6 +1,7 @@
 package safetensors
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
@@ -24,6 +25,8 @@ var elementSizes = map[string]int{
 	"U32": 4, "I32": 4, "F32": 4,
 	"U64": 8, "I64": 8, "F64": 8,
 }
+
+var errPointer = errors.New("the file is only a Git LFS pointer: run git lfs pull")
 
 // entry is a tensor's record in the header.
 type entry struct {
@@ -75,6 +78,9 @@ func splitHeader(file []byte) (header, data []byte, err error) {
 		return nil, nil, fmt.Errorf("the file is cut off: it has only %d bytes", len(file))
 	}
 	length, rest := binary.LittleEndian.Uint64(file), file[lengthSize:]
+	if bytes.HasPrefix(file, []byte("version https://git-lfs")) {
+		return nil, nil, errPointer
+	}
 	if length > maxHeaderSize {
 		return nil, nil, fmt.Errorf("not a safetensors file: it starts with %q", file[:min(len(file), 32)])
 	}

@@ -86,7 +86,7 @@ func ReadIndex(dir string) (Index, error) {
 		WeightMap Index `json:"weight_map"`
 	}
 	if err := json.Unmarshal(text, &index); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, damaged(path, err)
 	}
 	if len(index.WeightMap) == 0 {
 		return nil, fmt.Errorf("%s: weight_map names no tensors", path)
@@ -112,7 +112,7 @@ func (f *File) mapFolder(dir string) (map[string]Tensor, error) {
 	}
 	index, err := ReadIndex(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s holds no weights: it has neither %s nor %s", dir, WeightsName, IndexName)
+		return nil, fmt.Errorf("%s holds no weights: it has neither %s nor %s. From another format, transformers' save_pretrained writes them", dir, WeightsName, IndexName)
 	}
 	if err != nil {
 		return nil, err
@@ -124,7 +124,9 @@ func (f *File) mapShards(dir string, index Index) (map[string]Tensor, error) {
 	shards := make(map[string]map[string]Tensor)
 	for _, shard := range index.Shards() {
 		tensors, err := f.mapFile(filepath.Join(dir, shard))
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, damaged(dir, fmt.Errorf("it lacks %s, which %s names", shard, IndexName))
+		} else if err != nil {
 			return nil, err
 		}
 		shards[shard] = tensors
@@ -133,7 +135,7 @@ func (f *File) mapShards(dir string, index Index) (map[string]Tensor, error) {
 	for _, name := range slices.Sorted(maps.Keys(index)) {
 		t, ok := shards[index[name]][name]
 		if !ok {
-			return nil, fmt.Errorf("%s lacks tensor %q, which %s places there", filepath.Join(dir, index[name]), name, IndexName)
+			return nil, damaged(filepath.Join(dir, index[name]), fmt.Errorf("it lacks tensor %q, which %s places there", name, IndexName))
 		}
 		tensors[name] = t
 	}
@@ -151,7 +153,7 @@ func (f *File) mapFile(path string) (map[string]Tensor, error) {
 		return nil, err
 	}
 	if info.Size() == 0 {
-		return nil, fmt.Errorf("%s: the file is cut off: it is empty", path)
+		return nil, damaged(path, errors.New("the file is cut off: it is empty"))
 	}
 	mapping, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
 	if err != nil {
@@ -160,7 +162,16 @@ func (f *File) mapFile(path string) (map[string]Tensor, error) {
 	f.mappings = append(f.mappings, mapping)
 	tensors, err := parse(mapping)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, damaged(path, err)
 	}
 	return tensors, nil
 }
+
+// ErrDamaged marks weights that are not whole. What mends them depends on where they came from.
+var ErrDamaged = errors.New("damaged weights")
+
+type damage struct{ error }
+
+func (damage) Is(target error) bool { return target == ErrDamaged }
+
+func damaged(path string, err error) error { return damage{fmt.Errorf("%s: %w", path, err)} }

@@ -148,15 +148,16 @@ func TestOpenNoticesEveryCut(t *testing.T) {
 func TestOpenNamesWhatIsWrongWithAFile(t *testing.T) {
 	one := func(record string) string { return file(`{"a":{`+record+`}}`, "1234") }
 	for want, content := range map[string]string{
-		`not a safetensors file: it starts with "version https`: "version https://git-lfs.github.com/spec/v1\n",
-		"the header is damaged":                                 file(`{"a":`, ""),
-		`header of tensor "a" is damaged`:                       one(`"shape":"4"`),
-		`unsupported type "Q4"`:                                 one(`"dtype":"Q4","shape":[4],"data_offsets":[0,4]`),
-		"impossible shape [-4]":                                 one(`"dtype":"U8","shape":[-4],"data_offsets":[0,-4]`),
-		"impossible shape [4294967296 ":                         one(`"dtype":"U8","shape":[4294967296,4294967296],"data_offsets":[0,0]`),
-		"has 4 bytes, but F32 [2] needs 8":                      one(`"dtype":"F32","shape":[2],"data_offsets":[0,4]`),
-		`"a" starts at byte 2`:                                  one(`"dtype":"U8","shape":[2],"data_offsets":[2,4]`),
-		"2 bytes after its last tensor":                         byteFile("a", "xyz"),
+		`not a safetensors file: it starts with "<!doctype`: "<!doctype html>",
+		"run git lfs pull":                 "version https://git-lfs.github.com/spec/v1\n",
+		"the header is damaged":            file(`{"a":`, ""),
+		`header of tensor "a" is damaged`:  one(`"shape":"4"`),
+		`unsupported type "Q4"`:            one(`"dtype":"Q4","shape":[4],"data_offsets":[0,4]`),
+		"impossible shape [-4]":            one(`"dtype":"U8","shape":[-4],"data_offsets":[0,-4]`),
+		"impossible shape [4294967296 ":    one(`"dtype":"U8","shape":[4294967296,4294967296],"data_offsets":[0,0]`),
+		"has 4 bytes, but F32 [2] needs 8": one(`"dtype":"F32","shape":[2],"data_offsets":[0,4]`),
+		`"a" starts at byte 2`:             one(`"dtype":"U8","shape":[2],"data_offsets":[2,4]`),
+		"2 bytes after its last tensor":    byteFile("a", "xyz"),
 	} {
 		_, err := Open(folder(t, map[string]string{WeightsName: content}))
 		wantError(t, err, want)
@@ -168,8 +169,8 @@ func TestOpenNamesWhatIsWrongWithAFolder(t *testing.T) {
 		"holds no weights":            {"pytorch_model.bin": ""},
 		"weight_map names no tensors": {IndexName: `{}`},
 		"outside the model's folder":  {IndexName: `{"weight_map": {"a": "../1"}}`},
-		"1: no such file":             {IndexName: `{"weight_map": {"a": "1"}}`},
-		`1 lacks tensor "b"`:          {IndexName: `{"weight_map": {"b": "1"}}`, "1": byteFile("a", "x")},
+		"it lacks 1, which":           {IndexName: `{"weight_map": {"a": "1"}}`},
+		`1: it lacks tensor "b"`:      {IndexName: `{"weight_map": {"b": "1"}}`, "1": byteFile("a", "x")},
 	} {
 		_, err := Open(folder(t, files))
 		wantError(t, err, want)

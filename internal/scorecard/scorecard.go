@@ -2,11 +2,12 @@
 package scorecard
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"pathfinder/internal/stored"
 )
 
 // File is the summary's name in an eval's folder.
@@ -109,11 +110,7 @@ func Read(dir string) (*Summary, error) {
 		return nil, err
 	}
 	var s Summary
-	err = json.Unmarshal(data, &s)
-	if s.Format > Format {
-		return nil, fmt.Errorf("%s has format %d, and this pf reads format %d", path, s.Format, Format)
-	}
-	if err != nil {
+	if err := stored.DecodeJSON(data, Format, &s); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &s, nil

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"net"
 	"net/url"
 	"os"
 	"strings"
@@ -128,6 +129,8 @@ func (b *bucket) explain(err error) error {
 		return fmt.Errorf("%s: the server says %s: %s", b, a.ErrorCode(), a.ErrorMessage())
 	} else if err != nil && strings.Contains(err.Error(), "get credentials") {
 		return fmt.Errorf("%s: there is no key: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or add ?anonymous=true for a public bucket (%w)", b, err)
+	} else if failed, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("%s: cannot reach its server (%w): check the network and AWS_ENDPOINT_URL, and try again", b, failed)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", b, err)
 	}

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/stored"
 )
 
 const folderLock = staging + lockPrefix
@@ -28,7 +30,7 @@ type folder struct {
 
 func openFolder(dir string, writing bool) (place, error) {
 	if writing {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
+		if err := cmp.Or(stored.Writable(dir, "name another folder"), os.MkdirAll(dir, 0o777)); err != nil {
 			return nil, err
 		}
 	}

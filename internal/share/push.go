@@ -42,6 +42,9 @@ func Push(ctx context.Context, dir, address string, options Options) (done Done,
 	if p.result, err = ReadResult(dir); err != nil {
 		return done, err
 	}
+	if p.result.Rows == 0 && len(p.result.Shards) > 0 { // it would replace what others use
+		return done, fmt.Errorf("%s has no rows to push: pf report shows which stage left them out, and why", dir)
+	}
 	to, err := locate(ctx, address, true)
 	if err != nil {
 		return done, err

@@ -7,6 +7,7 @@
 //
 //	Check    optional, while the pipeline is read: no network, no data
 //	Prepare  optional, in every run, before the cache key is made: cheap
+//	Inspect  optional, before any stage works, if the key is new: finds what Open would refuse
 //	Open     optional, only if some work is not cached: may be slow
 //	Read, Row, Batch or Train
 //	Close    optional, once, unless Open was not called or failed
@@ -79,6 +80,12 @@ type Env struct {
 
 // Images returns the store's images, and those that a plan has read.
 func (e Env) Images() picture.Library { return picture.In(e.Store).WithTrial(e.Trial) }
+
+// Inspector looks at what a block will open, such as a model's files, so that a fault
+// there shows before earlier stages have spent time or money.
+type Inspector interface {
+	Inspect(ctx context.Context) error
+}
 
 // Opener acquires what is costly, such as weights or a database.
 type Opener interface {

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"pathfinder/internal/safetensors"
+	"pathfinder/internal/stored"
 	"pathfinder/internal/weights"
 	"pathfinder/kernels"
 )
@@ -118,7 +119,9 @@ func (t *trainer) resume() error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := t.restore(path); err != nil {
+	if err := t.restore(path); errors.Is(err, stored.ErrNewer) {
+		return fmt.Errorf("resume from %s: %w", path, err)
+	} else if err != nil {
 		return fmt.Errorf("resume from %s: %w; delete that file to start over", path, err)
 	}
 	t.savedStep = t.step
@@ -133,10 +136,10 @@ func (t *trainer) restore(path string) error {
 	}
 	defer file.Close()
 	end := make([]trailer, 1)
-	stored, _ := file.Tensor(trailerName)
-	copy(kernels.Cast[byte](end), stored.Data)
-	if end[0].format != checkpointFormat {
-		return fmt.Errorf("it has format %d, and this pf reads format %d", end[0].format, checkpointFormat)
+	last, _ := file.Tensor(trailerName)
+	copy(kernels.Cast[byte](end), last.Data)
+	if err := stored.CheckFormat(end[0].format, checkpointFormat); err != nil {
+		return err
 	}
 	for _, name := range file.Names() {
 		if tensor, _ := file.Tensor(name); name != trailerName {

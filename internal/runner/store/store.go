@@ -26,8 +26,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,8 +37,6 @@ import (
 
 	"pathfinder/internal/dataset"
 )
-
-const version = "pathfinder store 1\n"
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
@@ -93,35 +89,11 @@ func at(dir string) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
-	if err := s.claim(); err != nil {
+	if err := claim(dir); err != nil {
 		return nil, err
 	}
 	s.Hashes = loadHashes(filepath.Join(dir, "hashes.json"))
 	return s, nil
-}
-
-// claim checks the store's version. A folder without one must be empty, since
-// Open goes on to delete from it.
-func (s *Store) claim() error {
-	path := filepath.Join(s.Dir, "VERSION")
-	found, err := os.ReadFile(path)
-	switch {
-	case string(found) == version:
-		return nil
-	case len(found) > 0:
-		return fmt.Errorf("%s is %q, and this pf reads %q: choose another folder with --store",
-			s.Dir, strings.TrimSpace(string(found)), strings.TrimSpace(version))
-	case errors.Is(err, fs.ErrNotExist):
-		if entries, _ := os.ReadDir(s.Dir); len(entries) > 0 {
-			return fmt.Errorf("%s holds other files and is not a store: choose a new or empty folder with --store", s.Dir)
-		}
-	case err != nil:
-		return err
-	}
-	if err := os.MkdirAll(s.Dir, 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(version), 0o666)
 }
 
 // Close releases the store.
