@@ -11,3 +11,17 @@ fuzz:
 		echo "$$package $$target"; \
 		CGO_ENABLED=0 go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(FUZZFLAGS) || exit; \
 	done
+
+# Where goroutines meet. The detector needs cgo, and so a C compiler.
+RACE_PACKAGES := ./internal/runner/... ./internal/llm ./internal/hub ./internal/share ./internal/executor ./internal/sampler \
+                 ./internal/hostmem ./internal/features ./internal/report ./stages/source ./stages/exec
+test-race:
+	CGO_ENABLED=1 go test -race -vet=off $(RACE_PACKAGES)
+
+# The tool tells when its database was updated only if it can reach it.
+VULNCHECK := go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
+vulncheck:
+	@about=$$($(VULNCHECK) -version) && case "$$about" in \
+		*'DB updated'*) $(VULNCHECK) ./... ;; \
+		*) echo "vulncheck: SKIPPED, since its database cannot be reached" ;; \
+	esac
