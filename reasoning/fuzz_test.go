@@ -57,14 +57,13 @@ func FuzzAnswer(f *testing.F) {
 		options := []Option{{"A", first}, {"B", second}, {"E", "none of these"}}
 		for _, kind := range []Kind{Choice, Open, Report} {
 			var answer string
-			var ok bool
-			fuzztest.Within(t, 4<<20+1000*(len(response)+len(first)+len(second)), func() { answer, ok = ReadAnswer(kind, options, response) })
-			if ok == (answer == "") || answer == several || kind == Choice && !slices.Contains([]string{"", "A", "B", "E"}, answer) {
-				t.Fatalf("a %s item has the answer %q, %v", kind, answer, ok)
+			fuzztest.Within(t, 4<<20+1000*(len(response)+len(first)+len(second)), func() { answer = predicted(kind, options, response) })
+			if answer == several || kind == Choice && !slices.Contains([]string{"", "A", "B", "E"}, answer) {
+				t.Fatalf("a %s item has the answer %q", kind, answer)
 			}
 		}
 		// Whatever is said around it, one tag decides.
-		if answer, _ := ReadAnswer(Choice, options, Escape(response)+"<answer>B</answer>"); answer != "B" {
+		if answer := predicted(Choice, options, Escape(response)+"<answer>B</answer>"); answer != "B" {
 			t.Fatalf("a tagged B is read as %q", answer)
 		}
 	})
