@@ -9,9 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/sourcegraph/conc/panics"
-
 	"pathfinder/internal/config"
+	"pathfinder/internal/crash"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/runner/progress"
 	"pathfinder/internal/stage"
@@ -110,7 +109,7 @@ func (j *job) attach(ctx context.Context) context.Context {
 func (j *job) execute(ctx context.Context) {
 	defer close(j.done)
 	defer j.keepState()()
-	err := recovered(func() error { return j.produce(ctx) })
+	err := crash.Catch(func() error { return j.produce(ctx) })
 	j.announceColumns()
 	j.feed.close()
 	if err == nil && !j.planning {
@@ -231,15 +230,6 @@ func (j *job) undo(cleanup func()) {
 func (j *job) close() (err error) {
 	for _, cleanup := range slices.Backward(j.cleanups) {
 		err = errors.Join(err, cleanup())
-	}
-	return err
-}
-
-// recovered turns a stage's panic into an error, so that the run ends in order
-// and nothing half done is committed.
-func recovered(do func() error) (err error) {
-	if p := panics.Try(func() { err = do() }); p != nil {
-		return p.AsError()
 	}
 	return err
 }

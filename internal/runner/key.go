@@ -3,12 +3,16 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 
 	"pathfinder/internal/config"
+	"pathfinder/internal/crash"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
 )
@@ -24,7 +28,7 @@ func (j *job) preflight(ctx context.Context) error {
 	if err := j.prepare(ctx); err != nil {
 		return err
 	}
-	return j.excuse(ctx, recovered(func() error { return j.inspect(ctx) }))
+	return j.excuse(ctx, crash.Catch(func() error { return j.inspect(ctx) }))
 }
 
 // inspect spares a stage whose last result had this key, and so a run with nothing to do.
@@ -50,7 +54,7 @@ func (j *job) excuse(ctx context.Context, err error) error {
 
 // prepare resolves the block and makes its key, once.
 func (j *job) prepare(ctx context.Context) error {
-	j.preparing.Do(func() { j.prepareErr = j.excuse(ctx, recovered(func() error { return j.makeKey(ctx) })) })
+	j.preparing.Do(func() { j.prepareErr = j.excuse(ctx, crash.Catch(func() error { return j.makeKey(ctx) })) })
 	return j.prepareErr
 }
 
@@ -120,6 +124,9 @@ func (j *job) resolve(m config.Model) (string, error) {
 		m.Value.Dir = j.store.ModelDir(made.Model)
 		return made.hash, nil
 	case m.Value.Dir != "":
+		if _, err := os.Stat(m.Value.Dir); errors.Is(err, fs.ErrNotExist) {
+			return "", fmt.Errorf("there is no folder %s: give a model's folder, a Hub id or a stage", m.Value.Dir)
+		}
 		files, err := j.store.Tree(m.Value.Dir)
 		return modelHash(files), err
 	default:

@@ -82,7 +82,7 @@ func TestAPlanSaysWhatChanged(t *testing.T) {
 func TestAPlanDoesNoWorkThatLeadsToNoBill(t *testing.T) {
 	w := newWorld(t, "x")
 	w.plan(twoMarks+`guess "g" {; input = mark.b; model = "./absent" ;}`, never, never, never,
-		"it cannot be checked here: model: "+w.path("absent")+": stat .: no such file or directory")
+		"it cannot be checked here: model: there is no folder "+w.path("absent")+": give a model's folder, a Hub id or a stage")
 	if w.opens.Load() != 0 {
 		t.Errorf("%d blocks were opened", w.opens.Load())
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/sourcegraph/conc"
 
 	"pathfinder/internal/config"
+	"pathfinder/internal/crash"
 	"pathfinder/internal/executor"
 	"pathfinder/internal/runner/progress"
 	"pathfinder/internal/runner/store"
@@ -119,7 +120,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	defer r.executor.Close()
 	ended := make(chan error, 1)
-	go func() { ended <- errors.Join(r.drive(ctx), r.store.Close()) }()
+	go func() { ended <- errors.Join(crash.Catch(func() error { return r.drive(ctx) }), r.store.Close()) }()
 	select {
 	case err := <-ended:
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sourcegraph/conc/pool"
 
+	"pathfinder/internal/crash"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/stage"
 )
@@ -104,7 +105,7 @@ func (t *transformer) handOut(ctx context.Context, w *shardWork, do func(ctx con
 			w.receipts[i].ID = row.ID
 			ctx := w.receipts[i].Attach(ctx)
 			// A run stops at once, so that no other row pays to learn the same.
-			if w.outcomes[i] = recovered(func() error { return do(ctx, i) }); isFatal(w.outcomes[i]) {
+			if w.outcomes[i] = crash.Catch(func() error { return do(ctx, i) }); isFatal(w.outcomes[i]) {
 				t.halt(w.outcomes[i])
 			} else {
 				t.halt(t.rejections.add(row.ID, w.outcomes[i]))

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"pathfinder/internal/config"
+	"pathfinder/internal/crash"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/executor"
 	"pathfinder/internal/hostmem"
@@ -32,7 +33,7 @@ type recipe struct {
 
 // Serve does a task that a run has delegated, through the code that the run itself would use.
 func Serve(ctx context.Context, kinds []stage.Kind, t *executor.Task) error {
-	return recovered(func() (err error) {
+	return crash.Catch(func() (err error) {
 		j, err := rebuild(ctx, kinds, t)
 		if err != nil {
 			return err

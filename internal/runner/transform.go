@@ -12,6 +12,7 @@ import (
 	"github.com/sourcegraph/conc/pool"
 	"github.com/sourcegraph/conc/stream"
 
+	"pathfinder/internal/crash"
 	"pathfinder/internal/stage"
 )
 
@@ -57,7 +58,7 @@ func (j *job) transform(ctx context.Context) error {
 		}
 	})
 	for ctx.Err() == nil && slices.ContainsFunc(t.held, func(a attempt) bool { return a.pending }) {
-		j.halt(recovered(func() error { return t.replay(ctx) }))
+		j.halt(crash.Catch(func() error { return t.replay(ctx) }))
 	}
 	if t.workers != nil {
 		t.workers.Wait()
@@ -87,7 +88,7 @@ func (t *transformer) round(ctx context.Context, attempts iter.Seq[attempt]) {
 			return
 		case a.pending:
 			t.rejections.retract(a.tally)
-			t.halt(recovered(func() error { return t.start(ctx, a.input) }))
+			t.halt(crash.Catch(func() error { return t.start(ctx, a.input) }))
 		default:
 			t.queue(func() attempt { return a })
 		}
