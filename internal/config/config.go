@@ -129,13 +129,16 @@ func (p Pipeline) Find(address string) ([]*Block, error) {
 		if b.Kind.Role == stage.Serves {
 			continue
 		}
-		known = append(known, b.Address(), b.Group())
+		if !slices.Contains(known, b.Group()) {
+			known = append(known, b.Group())
+		}
+		known = append(known, b.Address())
 		if address == b.Address() || address == b.Group() || address == b.Group()+"["+b.EachKey+"]" {
 			found = append(found, b)
 		}
 	}
 	if found == nil {
-		return nil, fmt.Errorf("this pipeline has no stage %s.%s", address, suggest(address, known))
+		return nil, fmt.Errorf("this pipeline has no stage %s.%s", address, offer(address, slices.Compact(known)))
 	}
 	return found, nil
 }

@@ -12,37 +12,89 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
-// functions are Terraform's of the same names. None reads the clock or the
-// environment, so a file means the same in every run.
+// Function is one that a pipeline can call.
+type Function struct {
+	Call, Doc string // for the reference
+	function  function.Function
+}
+
+// Functions lists them all.
+func Functions() []Function { return new(loader).library() }
+
 func (l *loader) functions() map[string]function.Function {
-	return map[string]function.Function{
-		"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc, "log": stdlib.LogFunc,
-		"max": stdlib.MaxFunc, "min": stdlib.MinFunc, "pow": stdlib.PowFunc,
+	byName := map[string]function.Function{}
+	for _, f := range l.library() {
+		name, _, _ := strings.Cut(f.Call, "(")
+		byName[name] = f.function
+	}
+	return byName
+}
 
-		"chomp": stdlib.ChompFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc,
-		"join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc,
-		"replace": stdlib.ReplaceFunc, "split": stdlib.SplitFunc, "substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc,
-		"trim": stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc,
-		"trimsuffix": stdlib.TrimSuffixFunc, "upper": stdlib.UpperFunc,
-		"startswith": textTest(strings.HasPrefix), "endswith": textTest(strings.HasSuffix), "strcontains": textTest(strings.Contains),
+// library follows Terraform's names. None reads the clock or the environment, so a
+// file means the same in every run.
+func (l *loader) library() []Function {
+	return []Function{
+		{"abs(number)", "The number without its sign.", stdlib.AbsoluteFunc},
+		{"ceil(number)", "The number rounded up.", stdlib.CeilFunc},
+		{"floor(number)", "The number rounded down.", stdlib.FloorFunc},
+		{"log(number, base)", "The logarithm.", stdlib.LogFunc},
+		{"max(number...)", "The greatest.", stdlib.MaxFunc},
+		{"min(number...)", "The least.", stdlib.MinFunc},
+		{"pow(number, power)", "The number raised to the power.", stdlib.PowFunc},
 
-		"coalesce": stdlib.CoalesceFunc, "compact": stdlib.CompactFunc, "concat": stdlib.ConcatFunc,
-		"contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc,
-		"flatten": stdlib.FlattenFunc, "keys": stdlib.KeysFunc, "length": lengthFunc, "lookup": stdlib.LookupFunc,
-		"merge": stdlib.MergeFunc, "range": stdlib.RangeFunc, "reverse": stdlib.ReverseListFunc,
-		"setproduct": stdlib.SetProductFunc, "setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc,
-		"sort": stdlib.SortFunc, "values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
+		{"chomp(text)", "The text without its last line breaks.", stdlib.ChompFunc},
+		{"endswith(text, suffix)", "Whether the text ends with the suffix.", textTest(strings.HasSuffix)},
+		{"format(layout, value...)", "The values laid out as by printf.", stdlib.FormatFunc},
+		{"formatlist(layout, list...)", "A list of format for each position in the lists.", stdlib.FormatListFunc},
+		{"join(separator, list)", "The texts as one.", stdlib.JoinFunc},
+		{"lower(text)", "The text in lower case.", stdlib.LowerFunc},
+		{"regex(pattern, text)", "The first match, or its groups. No match is an error.", stdlib.RegexFunc},
+		{"regexall(pattern, text)", "A list of all matches.", stdlib.RegexAllFunc},
+		{"replace(text, old, new)", "The text with every old replaced. It takes no pattern.", stdlib.ReplaceFunc},
+		{"split(separator, text)", "A list of the pieces.", stdlib.SplitFunc},
+		{"startswith(text, prefix)", "Whether the text starts with the prefix.", textTest(strings.HasPrefix)},
+		{"strcontains(text, part)", "Whether the text holds the part.", textTest(strings.Contains)},
+		{"substr(text, offset, length)", "That many characters from the offset; -1 is all the rest.", stdlib.SubstrFunc},
+		{"title(text)", "The text with a capital on each word.", stdlib.TitleFunc},
+		{"trim(text, characters)", "The text without those characters at either end.", stdlib.TrimFunc},
+		{"trimprefix(text, prefix)", "The text without the prefix.", stdlib.TrimPrefixFunc},
+		{"trimspace(text)", "The text without white space at either end.", stdlib.TrimSpaceFunc},
+		{"trimsuffix(text, suffix)", "The text without the suffix.", stdlib.TrimSuffixFunc},
+		{"upper(text)", "The text in upper case.", stdlib.UpperFunc},
 
-		"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
-		"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)),
-		"tomap":  stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
-		"toset":  stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+		{"coalesce(value...)", "The first that is not null.", stdlib.CoalesceFunc},
+		{"compact(list)", "The list without empty texts and nulls.", stdlib.CompactFunc},
+		{"concat(list...)", "The lists as one.", stdlib.ConcatFunc},
+		{"contains(list, value)", "Whether a list or set holds the value.", stdlib.ContainsFunc},
+		{"distinct(list)", "The list without repeats.", stdlib.DistinctFunc},
+		{"element(list, index)", "The item at the index, which wraps around.", stdlib.ElementFunc},
+		{"flatten(list)", "The items of nested lists as one list.", stdlib.FlattenFunc},
+		{"keys(map)", "The keys, sorted.", stdlib.KeysFunc},
+		{"length(value)", "The number of items, or of a text's characters.", lengthFunc},
+		{"lookup(map, key, default)", "The key's value, or else the default.", stdlib.LookupFunc},
+		{"merge(map...)", "The maps as one; later ones win.", stdlib.MergeFunc},
+		{"range(start, limit, step)", "The numbers short of the limit. The start and the step may be left out.", stdlib.RangeFunc},
+		{"reverse(list)", "The list backwards.", stdlib.ReverseListFunc},
+		{"setproduct(list...)", "Every way to take one item from each.", stdlib.SetProductFunc},
+		{"setunion(set...)", "The items that any of them has.", stdlib.SetUnionFunc},
+		{"slice(list, start, end)", "The items from the start to just before the end.", stdlib.SliceFunc},
+		{"sort(list)", "The texts in order.", stdlib.SortFunc},
+		{"values(map)", "The values, in the order of their keys.", stdlib.ValuesFunc},
+		{"zipmap(keys, values)", "A map from two lists.", stdlib.ZipmapFunc},
 
-		"jsondecode": stdlib.JSONDecodeFunc, "jsonencode": stdlib.JSONEncodeFunc,
-		"hcldecode": hclDecodeFunc,
+		{"tobool(value)", "The value as true or false.", stdlib.MakeToFunc(cty.Bool)},
+		{"tolist(value)", "The value as a list.", stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType))},
+		{"tomap(value)", "The value as a map.", stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType))},
+		{"tonumber(value)", "The value as a number.", stdlib.MakeToFunc(cty.Number)},
+		{"toset(value)", "The value as a set.", stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType))},
+		{"tostring(value)", "The value as text.", stdlib.MakeToFunc(cty.String)},
 
-		"can": tryfunc.CanFunc, "try": tryfunc.TryFunc,
-		"file": l.fileFunc(),
+		{"can(expression)", "Whether the expression has a value.", tryfunc.CanFunc},
+		{"try(expression...)", "The first that has a value.", tryfunc.TryFunc},
+		{"file(path)", "A file's text.", l.fileFunc()},
+		{"hcldecode(text)", "The text of a var file as an object, so that pipelines can share values.", hclDecodeFunc},
+		{"jsondecode(text)", "The value that JSON spells.", stdlib.JSONDecodeFunc},
+		{"jsonencode(value)", "The value as JSON.", stdlib.JSONEncodeFunc},
 	}
 }
 

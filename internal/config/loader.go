@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -75,24 +74,6 @@ func (l *loader) load(path string, options Options) {
 	if len(l.pipeline) == 0 && !l.diags.HasErrors() {
 		l.errorf(nil, "Empty pipeline", "%s declares no stage.", path)
 	}
-}
-
-// parse returns nil if the file cannot be read or its syntax is wrong.
-func (l *loader) parse(path string) hcl.Body {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		l.errorf(nil, "Unreadable file", "%v.", err)
-		return nil
-	}
-	parse := l.parser.ParseHCL
-	if filepath.Ext(path) == ".json" {
-		parse = l.parser.ParseJSON
-	}
-	file, diags := parse(text, path)
-	if l.report(diags...) {
-		return nil
-	}
-	return file.Body
 }
 
 // attributes returns a body's attributes in the order of the file.
@@ -215,6 +196,14 @@ func (l *loader) report(diags ...*hcl.Diagnostic) bool {
 
 func (l *loader) errorf(at *hcl.Range, summary, detail string, args ...any) {
 	l.report(&hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(detail, args...), Subject: at})
+}
+
+// offer is [suggest], but lists the known names if none is close.
+func offer(name string, known []string) string {
+	if near := suggest(name, known); near != "" || len(known) == 0 {
+		return near
+	}
+	return " It has " + strings.Join(known, ", ") + "."
 }
 
 // suggest returns a sentence that offers the closest known name, if one is close.

@@ -2,6 +2,7 @@ package config
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func (l *loader) checkGiven(values map[string]*given) {
 	known := l.labels("var")
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if !slices.Contains(known, name) {
-			l.errorf(values[name].subject(), "Unknown variable", "This pipeline has no variable %q.%s", name, suggest(name, known))
+			l.errorf(values[name].subject(), "Unknown variable", "This pipeline has no variable %q.%s", name, offer(name, known))
 		}
 	}
 }
@@ -136,6 +137,11 @@ func markOrigin(value cty.Value, dir string) cty.Value {
 // locate makes a path absolute. It is relative to wherever its start was written:
 // "${var.dir}/a.csv" follows the variable, and "data/${var.name}" the pipeline.
 func (l *loader) locate(path string, marks cty.ValueMarks) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok { // no shell expands it in a file, and zsh not in --var
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
 	if filepath.IsAbs(path) || strings.Contains(path, "://") {
 		return path
 	}
