@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/signal"
 	"slices"
 	"strings"
@@ -19,6 +18,8 @@ import (
 )
 
 const researchOnly = "For research, not for care: what a model writes may be wrong, and is not medical advice."
+
+var devices, precisions = []string{"auto", "cpu", "cuda"}, []string{"auto", "bf16", "fp32"}
 
 // askFlags are predict's settings, and the parts of one item.
 type askFlags struct {
@@ -36,10 +37,12 @@ func askCommand() *cobra.Command {
 		Use:   "ask QUESTION",
 		Short: "Ask a model one question, and watch its trace",
 		Long:  "Asks as predict does, and prints the trace as it is written. A QUESTION of - is read from standard input.",
-		Example: "  pf ask --model out/grpo.policy --image chest.png \\\n" +
-			"    --option 'Left upper zone' --option 'Right lower zone' 'Where is the opacity?'",
-		Args: oneArgument("the question in quotes"),
-		RunE: func(command *cobra.Command, args []string) error { return f.ask(command, args[0]) },
+		Example: `  pf ask --model out/grpo.policy -o 'Vitamin C' -o 'Vitamin D' 'Which vitamin does scurvy lack?'
+  pf ask --model HuggingFaceTB/SmolVLM-256M-Instruct --image chest.png 'Where is the opacity?'`,
+		Args:              takes(1, "the question in quotes"),
+		ValidArgsFunction: byPosition(),
+		SuggestFor:        []string{"chat", "predict"},
+		RunE:              func(command *cobra.Command, args []string) error { return f.ask(command, args[0]) },
 	}
 	flags := command.Flags()
 	flags.StringVarP(&f.model, "model", "m", "", "a Hub id, or a `folder` such as out/grpo.policy")
@@ -49,8 +52,11 @@ func askCommand() *cobra.Command {
 	flags.Float64Var(&f.sampling.Temperature, "temperature", f.sampling.Temperature, "divides the logits; 0 always takes the likeliest token")
 	flags.IntVar(&f.sampling.MaxTokens, "max-tokens", f.sampling.MaxTokens, "the most tokens in the response")
 	flags.IntVar(&f.policy.Seed, "seed", f.policy.Seed, "decides which response is drawn")
-	flags.StringVar(&f.policy.Device, "device", f.policy.Device, "auto, cpu or cuda")
-	flags.StringVar(&f.policy.Precision, "precision", f.policy.Precision, "auto, bf16 or fp32")
+	flags.StringVar(&f.policy.Device, "device", f.policy.Device, "the `device`: auto, cpu or cuda")
+	flags.StringVar(&f.policy.Precision, "precision", f.policy.Precision, "the `type` of weights and activations: auto, bf16 or fp32")
+	completeFlag(command, "model", folders)
+	completeFlag(command, "device", oneOf(devices...))
+	completeFlag(command, "precision", oneOf(precisions...))
 	return command
 }
 
@@ -66,11 +72,16 @@ func (f *askFlags) ask(command *cobra.Command, question string) error {
 	if err := f.check(item); err != nil {
 		return usageError{err}
 	}
+	for _, image := range f.images {
+		if err := checkFile(image, "an image"); err != nil {
+			return err
+		}
+	}
 	f.policy.Model = stage.NamedModel(f.model, f.model)
 	signal.Ignore(syscall.SIGPIPE) // no signal may end the process before its copies of the images are gone
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(command.Context(), stopSignals...)
 	defer stop()
-	logf := func(format string, args ...any) { fmt.Fprintf(command.ErrOrStderr(), format+"\n", args...) }
+	logf := logTo(command)
 	logf(researchOnly)
 	trace := terminal.NewTrace(command.OutOrStdout())
 	stopped, err := f.policy.Ask(ctx, f.sampling, item, trace, logf)
@@ -83,7 +94,7 @@ func (f *askFlags) ask(command *cobra.Command, question string) error {
 	if err == nil && !stopped {
 		logf("The response was cut off by --max-tokens, or by the model's context.")
 	}
-	return err
+	return withNearbyResults(err, f.model)
 }
 
 func (f *askFlags) item(question string) reasoning.Item {
@@ -100,7 +111,7 @@ func (f *askFlags) item(question string) reasoning.Item {
 func (f *askFlags) check(item reasoning.Item) error {
 	switch t, options := f.sampling.Temperature, len(item.Options); {
 	case f.model == "":
-		return errors.New("--model must name a Hub id or a folder")
+		return errors.New("--model must name a Hub id or a folder, such as out/grpo.policy")
 	case item.Question == "":
 		return errors.New("the question is empty")
 	case options == 1 || options > 26:
@@ -111,9 +122,9 @@ func (f *askFlags) check(item reasoning.Item) error {
 		return fmt.Errorf("--temperature must be 0, or from %v to 100", policy.LeastTemperature)
 	case f.sampling.MaxTokens < 1:
 		return errors.New("--max-tokens must be at least 1")
-	case !slices.Contains([]string{"auto", "cpu", "cuda"}, f.policy.Device):
+	case !slices.Contains(devices, f.policy.Device):
 		return errors.New("--device must be auto, cpu or cuda")
-	case !slices.Contains([]string{"auto", "bf16", "fp32"}, f.policy.Precision):
+	case !slices.Contains(precisions, f.policy.Precision):
 		return errors.New("--precision must be auto, bf16 or fp32")
 	}
 	return nil

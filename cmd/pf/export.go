@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,13 +25,17 @@ func exportCommand() *cobra.Command {
 		Short: "Write traces, or prompts with their graphs, as chat JSON Lines for another trainer",
 		Example: "  pf export out/unfold.train data/traces.jsonl --format llama-factory\n" +
 			"  pf export out/prune.train data/prompts.jsonl --format trl-grpo",
-		Args: cobra.RangeArgs(1, 2),
+		Args:              takes(1, "a stage's folder", "the file to write"),
+		ValidArgsFunction: byPosition(folders, anyFile),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if options.Format != "" && !slices.Contains(export.Formats(), options.Format) {
 				return usageError{fmt.Errorf("--format is one of %s, not %q", formats, options.Format)}
 			}
 			if options.Prompt, err = readPrompt(promptFile); err != nil {
 				return usageError{fmt.Errorf("--prompt: %w", err)}
+			}
+			if len(args) == 2 && isFolder(args[1]) {
+				return usageError{fmt.Errorf("%s is a folder: name a file, such as %s", args[1], filepath.Join(args[1], "traces.jsonl"))}
 			}
 			ctx, stop := untilSignal(command)
 			defer stop()
@@ -41,7 +46,7 @@ func exportCommand() *cobra.Command {
 				counts, err = export.ToFile(ctx, options, args[1])
 			}
 			if err != nil {
-				return err
+				return withNearbyResults(err, args[0])
 			}
 			logTo(command)("Exported %s.", english.Plural(counts.Written, "row", ""))
 			if counts.Traceless > 0 {
@@ -53,6 +58,7 @@ func exportCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.Format, "format", "", "the `layout`: "+formats+"; by default messages, or trl-grpo if there are no traces")
 	flags.StringVar(&promptFile, "prompt", "", "a `file` with the prompt's template, such as a trained model's prompt.txt")
+	completeFlag(command, "format", oneOf(export.Formats()...))
 	addStoreFlag(command, &options.Store)
 	return command
 }

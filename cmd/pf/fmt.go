@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -22,6 +21,8 @@ func fmtCommand() *cobra.Command {
 		Short: "Lay out pipelines in the standard style",
 		Long: "Rewrites each file, or the *.hcl files of each folder, and prints the names of those that changed.\n" +
 			"With no PATH it takes the current folder; with -, it copies standard input to standard output.",
+		Example:           "  pf fmt pipelines\n  pf fmt --check pipelines/full.hcl",
+		ValidArgsFunction: hclFiles,
 		RunE: func(command *cobra.Command, args []string) error {
 			files, err := pipelineFiles(args)
 			if err != nil {
@@ -42,17 +43,13 @@ func pipelineFiles(paths []string) (files []string, _ error) {
 		paths = []string{"."}
 	}
 	for _, path := range paths {
-		info, err := os.Stat(path)
-		if path == standardInput || err == nil && !info.IsDir() {
+		switch {
+		case isFolder(path):
+			files = append(files, inFolder(path, "*.hcl")...)
+		case path == standardInput || exists(path):
 			files = append(files, path)
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		names, _ := fs.Glob(os.DirFS(path), "*.hcl") // the pattern is sound
-		for _, name := range names {
-			files = append(files, filepath.Join(path, name))
+		default:
+			return nil, fmt.Errorf("there is no file or folder %s", path)
 		}
 	}
 	return files, nil
@@ -80,7 +77,7 @@ func formatFile(command *cobra.Command, path string, check bool) (err error) {
 	}
 	fmt.Fprintln(command.OutOrStdout(), path)
 	if check {
-		return fmt.Errorf("%s is not formatted", path)
+		return fmt.Errorf("%s is not formatted: pf fmt rewrites it", path)
 	}
 	if path, err = filepath.EvalSymlinks(path); err != nil { // or the link would become a copy
 		return err

@@ -14,18 +14,25 @@ type pipelineFlags struct {
 	targets   []string
 }
 
-func (f *pipelineFlags) addVariables(command *cobra.Command) {
+// addPipeline gives a command its one argument, and the flags that set variables.
+func (f *pipelineFlags) addPipeline(command *cobra.Command) {
+	command.Args, command.ValidArgsFunction = takes(1, "a pipeline's file"), byPosition(hclFiles)
 	flags := command.Flags()
 	flags.StringArrayVar(&f.variables.Vars, "var", nil, "set a variable, as `name=value`; a path is relative to the current folder")
-	flags.StringArrayVar(&f.variables.VarFiles, "var-file", nil, "read variables from an HCL or JSON `file`")
+	flags.StringArrayVar(&f.variables.VarFiles, "var-file", nil, "read variables from an HCL or JSON `file`; --var wins over it")
+	completeFlag(command, "var", variables)
 }
 
 func (f *pipelineFlags) addTargets(command *cobra.Command) {
 	command.Flags().StringArrayVar(&f.targets, "target", nil, "take only the stage at this `address`, and what it needs")
+	completeFlag(command, "target", stageAddresses)
 }
 
 // load returns the whole pipeline, and the part of it that the targets need.
 func (f *pipelineFlags) load(path string) (whole, wanted config.Pipeline, err error) {
+	if err := checkPipelineFile(path); err != nil {
+		return nil, nil, usageError{err}
+	}
 	if whole, err = config.Load(path, kinds, f.variables); err != nil || len(f.targets) == 0 {
 		return whole, whole, err
 	}
@@ -48,9 +55,11 @@ func findAll(pipeline config.Pipeline, flag string, addresses []string) ([]*conf
 func validateCommand() *cobra.Command {
 	var f pipelineFlags
 	command := &cobra.Command{
-		Use:   "validate FILE",
-		Short: "Check a pipeline, with no network and no data",
-		Args:  oneArgument("a pipeline's file"),
+		Use:        "validate FILE",
+		Short:      "Check a pipeline, with no network and no data",
+		Long:       "Reports every mistake in a pipeline, with its line. It needs no network and no data.",
+		Example:    "  pf validate pipelines/full.hcl\n  pf validate pipelines/paper.hcl --var-file pipelines/tiny/paper.hcl",
+		SuggestFor: []string{"check", "lint"},
 		RunE: func(command *cobra.Command, args []string) error {
 			_, _, err := f.load(args[0])
 			if err == nil {
@@ -59,7 +68,7 @@ func validateCommand() *cobra.Command {
 			return err
 		},
 	}
-	f.addVariables(command)
+	f.addPipeline(command)
 	return command
 }
 
@@ -69,8 +78,7 @@ func graphCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "graph FILE",
 		Short:   "Print a pipeline's graph, as DOT or Mermaid",
-		Example: "  pf graph pipelines/full.hcl | dot -Tsvg > full.svg",
-		Args:    oneArgument("a pipeline's file"),
+		Example: "  pf graph pipelines/full.hcl | dot -Tsvg > full.svg\n  pf graph pipelines/full.hcl --format mermaid --target sft.cold_start",
 		RunE: func(command *cobra.Command, args []string) error {
 			draw := map[string]func(config.Pipeline) string{"dot": config.Pipeline.DOT, "mermaid": config.Pipeline.Mermaid}[format]
 			if draw == nil {
@@ -83,8 +91,9 @@ func graphCommand() *cobra.Command {
 			return err
 		},
 	}
-	f.addVariables(command)
+	f.addPipeline(command)
 	f.addTargets(command)
 	command.Flags().StringVar(&format, "format", "dot", "the `language`: dot or mermaid")
+	completeFlag(command, "format", oneOf("dot", "mermaid"))
 	return command
 }

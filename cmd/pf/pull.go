@@ -14,13 +14,18 @@ import (
 func pullCommand() *cobra.Command {
 	var storeDir string
 	command := &cobra.Command{
-		Use:     "pull URL DIR",
-		Short:   "Copy what another team has pushed, checking every hash",
-		Example: "  pf pull s3://bucket/traces traces",
-		Args:    twoArguments("a folder or s3://bucket/prefix", "a local folder"),
+		Use:               "pull URL DIR",
+		Short:             "Copy what another team has pushed, checking every hash",
+		Example:           "  pf pull /mnt/lab/traces traces\n  pf pull s3://bucket/traces traces",
+		Args:              takes(2, "a folder or s3://bucket/prefix", "a local folder"),
+		ValidArgsFunction: byPosition(folders, folders),
+		SuggestFor:        []string{"download", "fetch"},
 		RunE: func(command *cobra.Command, args []string) error {
 			if share.IsURL(args[1]) {
 				return usageError{errors.New("pf pull writes to a local folder, which comes second")}
+			}
+			if !share.IsURL(args[0]) && !exists(args[0]) {
+				return fmt.Errorf("there is no folder %s: give the folder or the s3:// address that was pushed to", args[0])
 			}
 			ctx, stop := untilSignal(command)
 			defer stop()

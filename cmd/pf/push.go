@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -19,10 +16,12 @@ import (
 func pushCommand() *cobra.Command {
 	var options share.Options
 	command := &cobra.Command{
-		Use:     "push PATH URL",
-		Short:   "Share a stage's output, through a folder or S3-compatible storage",
-		Example: "  pf push out/unfold.train /mnt/lab/traces\n  pf push out/unfold.train s3://bucket/traces --with-replies",
-		Args:    twoArguments("a stage's folder", "a folder or s3://bucket/prefix"),
+		Use:               "push PATH URL",
+		Short:             "Share a stage's output, through a folder or S3-compatible storage",
+		Example:           "  pf push out/unfold.train /mnt/lab/traces\n  pf push out/unfold.train s3://bucket/traces --with-replies",
+		Args:              takes(2, "a stage's folder", "a folder or s3://bucket/prefix"),
+		ValidArgsFunction: byPosition(folders, folders),
+		SuggestFor:        []string{"share", "upload"},
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := store.CheckFormat(options.Store); err != nil {
 				return err
@@ -32,7 +31,7 @@ func pushCommand() *cobra.Command {
 			options.Object, options.Logf = (&store.Store{Dir: options.Store}).Path, logTo(command)
 			done, err := share.Push(ctx, args[0], args[1], options)
 			if err != nil {
-				return sharingError(ctx, err)
+				return withNearbyResults(sharingError(ctx, err), args[0])
 			}
 			if options.Replies && len(share.ReplyFiles(done.Manifest)) == 0 {
 				options.Logf("No model's replies went into %s, so there are none to push.", args[0])
@@ -54,26 +53,6 @@ func describeTransfer(done share.Done, verb string) string {
 		what = "a model"
 	}
 	return fmt.Sprintf("%s: %s %d of %d files (%s)", what, verb, done.Moved.Files, len(done.AllFiles()), humanize.Bytes(uint64(done.Bytes)))
-}
-
-func twoArguments(first, second string) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		if len(args) != 2 {
-			return fmt.Errorf("%s takes two arguments, %s and then %s, and was given %d", command.CommandPath(), first, second, len(args))
-		}
-		return nil
-	}
-}
-
-// untilSignal returns a context that the first signal ends. The second ends the process.
-func untilSignal(command *cobra.Command) (_ context.Context, stop func()) {
-	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
-func logTo(command *cobra.Command) func(string, ...any) {
-	return func(format string, args ...any) { fmt.Fprintf(command.ErrOrStderr(), format+"\n", args...) }
 }
 
 func sharingError(ctx context.Context, err error) error {

@@ -22,10 +22,9 @@ type resultsFlags struct {
 }
 
 func (f *resultsFlags) addTo(command *cobra.Command) {
-	command.Args = oneArgument("a pipeline's file")
-	f.addVariables(command)
+	f.addPipeline(command)
 	addStoreFlag(command, &f.store)
-	command.Flags().StringVar(&f.out, "out", "out", "the `folder` that shows the results")
+	addOutFlag(command, &f.out)
 	command.Flags().BoolVar(&f.trial, "trial", false, "show the results of the last run with --limit")
 }
 
@@ -45,6 +44,7 @@ func reportCommand() *cobra.Command {
 		Short: "Write a pipeline's results as one HTML file",
 		Long: "Writes the stages, graphs, training curves, scores, reviews and a sample of rows as one\n" +
 			"HTML file, and prints its path. It runs nothing, and works while a run does.",
+		Example: "  pf report pipelines/full.hcl\n  pf report pipelines/full.hcl --trial --file trial.html",
 		RunE: func(command *cobra.Command, args []string) error {
 			results, err := f.open(args[0])
 			if err != nil {

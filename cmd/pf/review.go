@@ -3,9 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +18,8 @@ func reviewCommand() *cobra.Command {
 		Short: "Serve a local page to search a pipeline's rows and review its traces",
 		Long: "Serves the report's view over all rows, follows a run in progress, and adds the paper's\n" +
 			"review protocols. Answers are saved in " + review.FileName + " beside the pipeline.",
-		Example: "  pf review pipelines/full.hcl\n  pf review pipelines/full.hcl --blind",
+		Example:    "  pf review pipelines/full.hcl\n  pf review pipelines/full.hcl --blind --reviewer second --port 8000",
+		SuggestFor: []string{"serve", "ui"},
 		RunE: func(command *cobra.Command, args []string) error {
 			if options.Sample < 0 || options.Port < 0 || options.Port > 65535 {
 				return usageError{errors.New("--sample must be at least 0, and --port from 0 to 65535")}
@@ -30,7 +28,7 @@ func reviewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := untilSignal(command)
 			defer stop()
 			return server.Serve(ctx, results, options, func(url string) {
 				fmt.Fprintf(command.ErrOrStderr(), "Answers go to %s. Open this address, and press Ctrl-C to stop:\n", results.AnswersFile())

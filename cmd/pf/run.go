@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -38,8 +35,12 @@ func runCommand() *cobra.Command {
 	return f.addTo(&cobra.Command{
 		Use:   "run FILE",
 		Short: "Run what is out of date in a pipeline",
-		Example: "  pf run pipelines/full.hcl\n" +
-			"  pf run pipelines/full.hcl --var train=questions.csv --limit 64 --target unfold.train",
+		Long: "Runs the stages whose settings or input have changed, and writes a report. A run can be\n" +
+			"stopped at any point: the next one goes on from there, and pays for nothing twice.",
+		Example: `  pf run pipelines/full.hcl
+  pf run pipelines/full.hcl --var train=questions.csv --limit 64 --target unfold.train
+  pf run pipelines/full.hcl --var teacher=gpt-4o --var base_url=https://api.openai.com/v1`,
+		SuggestFor: []string{"train", "apply", "start", "eval"},
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := slurm.Check(); f.executor == "slurm" && err != nil { // before a teacher is paid
 				return f.print(command, runner.Report{}, reportObject(nil, err), err)
@@ -57,6 +58,9 @@ func planCommand() *cobra.Command {
 		Short: "Say what a run would do, why, and at what cost",
 		Long: "Says which stages are cached and why the others are not, estimates requests, tokens and\n" +
 			"dollars, and lists the hosts that rows would go to. It sends and spends nothing.",
+		Example: `  pf plan pipelines/full.hcl
+  pf plan pipelines/full.hcl --var teacher=gpt-4o --var base_url=https://api.openai.com/v1`,
+		SuggestFor: []string{"status", "cost"},
 		RunE: func(command *cobra.Command, args []string) error {
 			plan, err := drive(command, &f, args[0], runner.Foresee, func(second, _ runner.Plan) runner.Plan { return second })
 			if err != nil {
@@ -68,23 +72,30 @@ func planCommand() *cobra.Command {
 }
 
 func (f *runFlags) addTo(command *cobra.Command) *cobra.Command {
-	command.Args = oneArgument("a pipeline's file")
 	command.Annotations = map[string]string{reportsJSON: ""}
-	f.addVariables(command)
+	f.addPipeline(command)
 	f.addTargets(command)
 	addStoreFlag(command, &f.options.Store)
 	flags := command.Flags()
 	flags.StringArrayVar(&f.force, "force", nil, "run the stage at this `address` even if it is cached; its stored replies are used")
 	flags.BoolVar(&f.options.Refresh, "refresh", false, "buy the replies of the forced stages again")
 	flags.IntVar(&f.options.Limit, "limit", 0, "try the first `N` rows of each source; results go to "+runner.TrialDir+"/ under --out")
-	flags.StringVar(&f.options.Out, "out", "out", "the `folder` that shows the results")
-	flags.StringVar(&f.executor, "executor", "local", "where sft, grpo, predict and exec run: local or slurm")
-	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables")
+	addOutFlag(command, &f.options.Out)
+	flags.StringVar(&f.executor, "executor", "local", "the `place` where sft, grpo, predict and exec run: local or slurm")
+	flags.BoolVar(&f.json, "json", false, "print one JSON object in place of the tables, also on failure")
+	completeFlag(command, "force", stageAddresses)
+	completeFlag(command, "executor", oneOf("local", "slurm"))
 	return command
 }
 
 func addStoreFlag(command *cobra.Command, into *string) {
 	command.Flags().StringVar(into, "store", ".pf", "the `folder` that keeps results and replies")
+	completeFlag(command, "store", folders)
+}
+
+func addOutFlag(command *cobra.Command, into *string) {
+	command.Flags().StringVar(into, "out", defaultOut, "the `folder` that shows the results")
+	completeFlag(command, "out", folders)
 }
 
 // drive runs or plans the pipeline at path. If that meets a damaged file it starts
@@ -108,28 +119,6 @@ func drive[Result any](command *cobra.Command, f *runFlags, path string,
 	fmt.Fprintln(command.ErrOrStderr(), "A stored file is damaged: checking them all, and rebuilding.")
 	second, err := try()
 	return merge(second, first), err
-}
-
-// interruptible returns a context that the first signal ends. The second ends the process.
-func interruptible(command *cobra.Command) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancel(command.Context())
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	go func() {
-		if _, ok := <-signals; !ok {
-			return
-		}
-		cancel()
-		fmt.Fprintln(command.ErrOrStderr(), "\nStopping; training saves a checkpoint first. Press Ctrl-C again to stop at once.")
-		if _, ok := <-signals; ok {
-			os.Exit(exitFailed)
-		}
-	}()
-	return ctx, func() {
-		signal.Stop(signals)
-		close(signals)
-		cancel()
-	}
 }
 
 func (f *runFlags) resolve(command *cobra.Command, path string) (config.Pipeline, runner.Options, error) {
@@ -158,13 +147,10 @@ func (f *runFlags) resolve(command *cobra.Command, path string) (config.Pipeline
 }
 
 func (f *runFlags) check(command *cobra.Command) error {
-	switch {
-	case f.options.Out == "" || f.options.Store == "":
-		return usageError{errors.New("--out and --store must name a folder")}
-	case f.options.Refresh && len(f.force) == 0:
+	if f.options.Refresh && len(f.force) == 0 {
 		return usageError{errors.New("--refresh buys replies again only for the stages named with --force, and none is")}
 	}
-	return checkLimit(command, f.options.Limit)
+	return cmp.Or(checkFolder("--out", f.options.Out), checkFolder("--store", f.options.Store), checkLimit(command, f.options.Limit))
 }
 
 // print writes the tables or the object, and returns the command's error.

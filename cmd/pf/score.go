@@ -19,7 +19,10 @@ func scoreCommand() *cobra.Command {
 		Short: "Score responses, from JSON Lines to JSON Lines",
 		Long: "Reads lines that hold an item, optionally its graph, and a response, from FILE or\n" +
 			"standard input. Answers each at once with its id, prediction and scores.",
-		Args: cobra.MaximumNArgs(1),
+		Example: `  pf show out/predict.answers.grpo --json | pf score --explain
+  echo '{"answer": "Scurvy", "response": "<answer>scurvy</answer>"}' | pf score`,
+		Args:              takes(0, "a file of JSON Lines"),
+		ValidArgsFunction: byPosition(anyFile),
 		RunE: func(command *cobra.Command, args []string) error {
 			for _, weight := range []float64{w.Step, w.Branch, w.Accuracy, w.Depth} {
 				if !(weight >= 0) || math.IsInf(weight, 0) {
@@ -28,6 +31,9 @@ func scoreCommand() *cobra.Command {
 			}
 			in := command.InOrStdin()
 			if len(args) == 1 && args[0] != standardInput {
+				if err := checkFile(args[0], "JSON Lines, or pipe them from pf show --json"); err != nil {
+					return err
+				}
 				file, err := os.Open(args[0])
 				if err != nil {
 					return err

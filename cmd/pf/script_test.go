@@ -29,6 +29,9 @@ type parroted struct {
 func (p *parrot) Concurrency() int { return 1 }
 
 func (p *parrot) Row(context.Context, struct{}) (parroted, error) {
+	if p.Response == "panic" {
+		panic("told to panic")
+	}
 	return parroted{p.Name, p.Response}, nil
 }
 

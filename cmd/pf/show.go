@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"iter"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,10 +28,12 @@ type showFlags struct {
 func showCommand() *cobra.Command {
 	var f showFlags
 	command := &cobra.Command{
-		Use:     "show PATH",
-		Short:   "Print a stage's output, or a data file as a source reads it",
-		Example: "  pf show out/unfold.train --limit 3\n  pf show questions.csv --json\n  pf show hf://datasets/org/name --split test --limit 3",
-		Args:    oneArgument("a stage's folder or a data file"),
+		Use:               "show PATH",
+		Short:             "Print a stage's output, or a data file as a source reads it",
+		Example:           "  pf show out/unfold.train --limit 3\n  pf show questions.csv --json\n  pf show hf://datasets/org/name --split test --limit 3",
+		Args:              takes(1, "a stage's folder or a data file"),
+		ValidArgsFunction: byPosition(anyFile),
+		SuggestFor:        []string{"cat", "head", "view"},
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := checkLimit(command, f.limit); err != nil {
 				return err
@@ -42,21 +43,22 @@ func showCommand() *cobra.Command {
 				return err
 			}
 			out := bufio.NewWriterSize(command.OutOrStdout(), 1<<16)
-			return errors.Join(f.print(out, command.ErrOrStderr(), rows), out.Flush())
+			return withNearbyResults(errors.Join(f.print(out, command.ErrOrStderr(), rows), out.Flush()), args[0])
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.source.Layout, "layout", layout.Auto, "a data file's layout: "+strings.Join(layout.Names(), ", "))
+	flags.StringVar(&f.source.Layout, "layout", layout.Auto, "the `name` of a data file's layout, such as medmcqa")
 	flags.BoolVar(&f.raw, "raw", false, "print a data file's own columns")
-	flags.StringVar(&f.source.Encoding, "encoding", "", "that of text which is not UTF-8, such as windows-1252")
-	flags.StringVar(&f.source.Sheet, "sheet", "", "the sheet of a workbook")
-	flags.StringSliceVar(&f.source.Config, "config", nil, "a data set's config")
-	flags.StringVar(&f.source.Split, "split", "", "a data set's split")
-	flags.StringVar(&f.source.Revision, "revision", "", "a branch, tag or commit on the Hub")
-	flags.StringVar((*string)(&f.source.ImageRoot), "image-root", "", "the folder or zip archive that holds the images")
+	flags.StringVar(&f.source.Encoding, "encoding", "", "the `name` of the encoding of text that is not UTF-8, such as windows-1252")
+	flags.StringVar(&f.source.Sheet, "sheet", "", "the `name` of a workbook's sheet")
+	flags.StringSliceVar(&f.source.Config, "config", nil, "the `names` of a data set's configs")
+	flags.StringVar(&f.source.Split, "split", "", "the `name` of a data set's split")
+	flags.StringVar(&f.source.Revision, "revision", "", "a `branch`, tag or commit on the Hub")
+	flags.StringVar((*string)(&f.source.ImageRoot), "image-root", "", "the `folder` or zip archive that holds the images")
 	flags.BoolVar(&f.source.Images, "images", true, "with =false, read only the text")
 	flags.IntVar(&f.limit, "limit", 0, "print only the first `N` rows")
 	flags.BoolVar(&f.json, "json", false, "print a row a line, as JSON")
+	completeFlag(command, "layout", oneOf(layout.Names()...))
 	return command
 }
 

@@ -58,7 +58,7 @@ func taskCommand() *cobra.Command {
 				return usageError{err}
 			}
 			// Slurm may send SIGTERM twice, so a second one does not end the process.
-			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := signal.NotifyContext(command.Context(), stopSignals...)
 			defer stop()
 			warning := make(chan os.Signal, 1)
 			signal.Notify(warning, syscall.SIGUSR1)
