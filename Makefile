@@ -2,13 +2,45 @@
 VENV   := $(CURDIR)/.tools/venv
 export PYTHON ?= $(VENV)/bin/python
 
-.PHONY: build run test test-slow lint bench python
+# The last tag, if there is one, and the commit.
+VERSION   ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PREFIX    ?= $(HOME)/.local
+BUILD     ?= build
+
+.PHONY: build install uninstall dist run reference test test-slow lint bench python
 
 build:
-	CGO_ENABLED=0 go build -o bin/pf ./cmd/pf
+	CGO_ENABLED=0 go build -ldflags '-X main.release=$(VERSION)' -o bin/pf ./cmd/pf
+
+# make leaves a ~ as it is, and so do the shell's quotes.
+prefix   := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
+bin_dir  := $(DESTDIR)$(prefix)/bin
+bash_dir := $(DESTDIR)$(prefix)/share/bash-completion/completions
+zsh_dir  := $(DESTDIR)$(prefix)/share/zsh/site-functions
+fish_dir := $(DESTDIR)$(prefix)/share/fish/vendor_completions.d
+
+install: $(BUILD)
+	mkdir -p "$(bin_dir)" "$(bash_dir)" "$(zsh_dir)" "$(fish_dir)"
+	install -m 755 bin/pf "$(bin_dir)/pf"
+	bin/pf completion bash >"$(bash_dir)/pf"
+	bin/pf completion zsh >"$(zsh_dir)/_pf"
+	bin/pf completion fish >"$(fish_dir)/pf.fish"
+	@[ -n "$(DESTDIR)" ] || [ "$$(command -v pf)" -ef "$(bin_dir)/pf" ] || \
+		echo 'pf is installed, but your PATH does not lead to it. Add to your profile: export PATH="$(bin_dir):$$PATH"'
+
+uninstall:
+	rm -f "$(bin_dir)/pf" "$(bash_dir)/pf" "$(zsh_dir)/_pf" "$(fish_dir)/pf.fish"
+
+dist:
+	CGO_ENABLED=0 go run ./cmd/dist -release '$(VERSION)' $(PLATFORMS)
 
 run: build
 	bin/pf run pipelines/full.hcl
+
+# Writes docs/reference.md from the code.
+reference:
+	CGO_ENABLED=0 go test ./cmd/pf -run TheReferenceIsCurrent -rewrite
 
 # Needs no Python, model or GPU.
 test:
