@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -17,26 +18,51 @@ import (
 
 // Builder is the inverse of [Row].
 type Builder struct {
-	schema Schema
-	rows   *array.RecordBuilder
+	rows    *array.RecordBuilder
+	columns fillers
 }
 
 // NewBuilder returns an empty builder of rows of s.
 func (s Schema) NewBuilder() Builder {
-	return Builder{s, array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(s, nil))}
+	rows := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(s, nil))
+	return Builder{rows, newFillers(s, rows.Field)}
 }
 
 // Add appends a row. Of two members with one name the last counts, and a column with
 // none is null. After an error the builder is of no more use.
-func (b Builder) Add(row Object) error { return appendMembers(b.schema, b.rows.Field, row) }
+func (b Builder) Add(row Object) error { return b.columns.add(row) }
 
 // Batch returns the rows so far.
 func (b Builder) Batch() Batch { return b.rows.NewRecordBatch() }
 
-func appendMembers(fields Schema, builder func(int) array.Builder, o Object) error {
+// filler is a field's builder, with what Arrow would work out anew for each value.
+type filler struct {
+	name    string
+	isJSON  bool
+	builder array.Builder
+	inner   fillers // a struct's fields, or a list's element
+}
+
+type fillers []filler
+
+func newFillers(fields []arrow.Field, builder func(int) array.Builder) fillers {
+	all := make(fillers, len(fields))
+	for i, f := range fields {
+		all[i] = filler{name: f.Name, isJSON: f.Metadata.FindKey(jsonMarkKey) >= 0, builder: builder(i)}
+		switch b := builder(i).(type) {
+		case *array.StructBuilder:
+			all[i].inner = newFillers(f.Type.(*arrow.StructType).Fields(), b.FieldBuilder)
+		case *array.ListBuilder:
+			all[i].inner = newFillers(f.Type.(*arrow.ListType).Fields(), func(int) array.Builder { return b.ValueBuilder() })
+		}
+	}
+	return all
+}
+
+func (fields fillers) add(o Object) error {
 	values := make([]any, len(fields))
 	for _, m := range o {
-		if i := fields.Index(m.Name); i >= 0 {
+		if i := slices.IndexFunc(fields, func(f filler) bool { return f.name == m.Name }); i >= 0 {
 			values[i] = m.Value
 		} else if m.Value != nil {
 			return fmt.Errorf("%q is not expected", m.Name)
@@ -44,28 +70,28 @@ func appendMembers(fields Schema, builder func(int) array.Builder, o Object) err
 	}
 	for i, f := range fields {
 		v := values[i]
-		if text, isText := v.(string); v != nil && f.Metadata.FindKey(jsonMarkKey) >= 0 && (!isText || !json.Valid([]byte(text))) {
+		if text, isText := v.(string); v != nil && f.isJSON && (!isText || !json.Valid([]byte(text))) {
 			var encoded bytes.Buffer
 			if err := JSONEncoder(&encoded).Encode(v); err != nil {
-				return fmt.Errorf("%q: %w", f.Name, err)
+				return fmt.Errorf("%q: %w", f.name, err)
 			}
 			v = string(bytes.TrimSpace(encoded.Bytes()))
 		}
-		if err := appendAny(builder(i), v); err != nil {
-			return fmt.Errorf("%q: %w", f.Name, err)
+		if err := f.add(v); err != nil {
+			return fmt.Errorf("%q: %w", f.name, err)
 		}
 	}
 	return nil
 }
 
-func appendAny(builder array.Builder, v any) error {
+func (f filler) add(v any) error {
 	o, isObject := v.(Object)
-	if _, wantsObject := builder.(*array.StructBuilder); v == nil || isObject && len(o) == 0 && !wantsObject {
-		builder.AppendNull()
+	if _, wantsObject := f.builder.(*array.StructBuilder); v == nil || isObject && len(o) == 0 && !wantsObject {
+		f.builder.AppendNull()
 		return nil
 	}
 	ok := false
-	switch b := builder.(type) {
+	switch b := f.builder.(type) {
 	case *array.StringBuilder:
 		ok = appendAs(b.Append, v)
 	case *array.BooleanBuilder:
@@ -77,21 +103,21 @@ func appendAny(builder array.Builder, v any) error {
 	case *array.StructBuilder:
 		if isObject {
 			b.Append(true)
-			return appendMembers(b.Type().(*arrow.StructType).Fields(), b.FieldBuilder, o)
+			return f.inner.add(o)
 		}
 	case *array.ListBuilder:
 		var items []any
 		items, ok = v.([]any)
 		b.Append(true)
 		for _, item := range items {
-			if err := appendAny(b.ValueBuilder(), item); err != nil {
+			if err := f.inner[0].add(item); err != nil {
 				return err
 			}
 		}
 	}
 	if !ok {
 		text, _ := json.Marshal(v) // it is only for the message
-		return fmt.Errorf("%.60s is not of type %s", text, typeName(builder.Type()))
+		return fmt.Errorf("%.60s is not of type %s", text, typeName(f.builder.Type()))
 	}
 	return nil
 }

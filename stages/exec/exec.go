@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"pathfinder/internal/dataset"
+	"pathfinder/internal/parallel"
 	"pathfinder/internal/stage"
 )
 
@@ -135,11 +136,12 @@ func (s *Stage) Pipe(ctx context.Context, shards []dataset.Batch, advance func(i
 	if now, err := s.hashFiles(); err != nil || !maps.Equal(now, s.facts) {
 		return nil, errors.Join(errors.New("its script or files changed while it ran, so its output is not kept: run again"), err)
 	}
-	piped := make([]stage.Piped, len(sheets))
-	for i, sheet := range sheets {
-		if piped[i], err = sheet.result(s.env.Store); err != nil {
+	var piped []stage.Piped
+	for result, err := range parallel.Map(slices.Values(sheets), func(sheet *sheet) (stage.Piped, error) { return sheet.result(s.env.Store) }) {
+		if err != nil {
 			return nil, s.badOutput(err)
 		}
+		piped = append(piped, result)
 	}
 	return piped, nil
 }

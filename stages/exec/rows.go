@@ -111,17 +111,36 @@ func (s *sheet) result(store string) (stage.Piped, error) {
 	if err != nil {
 		return stage.Piped{}, err
 	}
-	builder := s.known.With(added).NewBuilder()
+	all := s.known.With(added)
+	changed := slices.DeleteFunc(slices.Clone(all), s.isUntouched)
+	builder, before := changed.NewBuilder(), make([]func(int) any, len(changed))
+	for j, f := range changed {
+		if at := s.rows.Schema().FieldIndices(f.Name); len(at) > 0 {
+			before[j] = dataset.Cells(s.rows, at[0])
+		}
+	}
 	for i, answer := range s.answers {
-		var row dataset.Object
-		if answer != nil {
-			row = append(dataset.Row(s.rows, i), answer...)
+		row := answer
+		for j, f := range changed {
+			if answer != nil && before[j] != nil && !gives(answer, f.Name) {
+				row = append(row, dataset.Member{Name: f.Name, Value: before[j](i)})
+			}
 		}
 		if err := errors.Join(builder.Add(row), checkImages(answer, store)); err != nil {
 			return stage.Piped{}, fmt.Errorf("row %s: %w", s.ids[i], err)
 		}
 	}
-	return stage.Piped{Rows: builder.Batch(), Outcomes: outcomes}, nil
+	return stage.Piped{Rows: all.Join(s.rows, builder.Batch()), Outcomes: outcomes}, nil
+}
+
+// isUntouched reports whether a column of the input passes through as it is.
+func (s *sheet) isUntouched(column arrow.Field) bool {
+	return slices.ContainsFunc(s.rows.Schema().Fields(), column.Equal) &&
+		!slices.ContainsFunc(s.answers, func(answer dataset.Object) bool { return gives(answer, column.Name) })
+}
+
+func gives(answer dataset.Object, name string) bool {
+	return slices.ContainsFunc(answer, func(m dataset.Member) bool { return m.Name == name })
 }
 
 func outcomeOf(answer dataset.Object) error {
