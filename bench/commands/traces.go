@@ -1,25 +1,39 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"time"
 
 	"pathfinder/bench/internal/process"
 )
 
 const tracesPipeline = `
-llm "teacher" { model = "rules" }
+variable "teacher" { default = "rules" }
+variable "url" { default = null }
+llm "teacher" {
+  model    = var.teacher
+  base_url = var.url
+}
 source "rows" { path = "rows.jsonl" }
 extract "rows" { input = source.rows }
 edges "rows" { input = extract.rows }
 prune "rows" { input = edges.rows }
 unfold "rows" { input = prune.rows }
 `
+
+const execStage = `
+exec "copy" {
+  input   = unfold.rows
+  command = ["cat"]
+}
+`
+
+var instant = target{time: 50 * time.Millisecond}
 
 const traces = "out/unfold.rows"
 
@@ -33,7 +47,7 @@ func (t *trial) scaled(d time.Duration) time.Duration {
 // traces takes rows of Medbullets' size to traces by the rules, and then times what reads those.
 func (t *trial) traces() error {
 	err := errors.Join(t.writePipeline(tracesPipeline), t.create("rows.jsonl", func(out io.Writer) error { return t.writeCases(out, t.rows) }))
-	for _, step := range []func() error{t.beforeRun, t.teach, t.afterRun, t.score, t.share, t.report, t.review} {
+	for _, step := range []func() error{t.startUp, t.plan, t.teach, t.afterRun, t.score, t.share, t.report, t.review, t.exec} {
 		if err != nil {
 			break
 		}
@@ -54,12 +68,35 @@ func (t *trial) repeated(what string, rows int, goal target, args ...string) err
 	return err
 }
 
-func (t *trial) beforeRun() error {
+func (t *trial) startUp() error {
 	if t.rows >= large { // they read no rows
 		return nil
 	}
-	startUp := target{time: 50 * time.Millisecond}
-	return errors.Join(t.repeated("`version`", 0, startUp, "version"), t.repeated("`validate`", 0, startUp, "validate", "p.hcl"))
+	return errors.Join(t.repeated("`version`", 0, instant, "version"), t.repeated("`validate`", 0, instant, "validate", "p.hcl"))
+}
+
+// plan estimates the whole run for a model as the teacher, which must be sent nothing.
+func (t *trial) plan() error {
+	var requests atomic.Int64
+	teacher := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
+	defer teacher.Close()
+	err := t.repeated("`plan` for a model as the teacher", t.rows, target{}, "plan", "p.hcl", "--var", "teacher=gpt-4o", "--var", "url="+teacher.URL)
+	if n := requests.Load(); n > 0 {
+		return fmt.Errorf("a plan sent %d requests", n)
+	}
+	return err
+}
+
+// exec has the most to do for a command that returns every column.
+func (t *trial) exec() error {
+	if err := t.writePipeline(tracesPipeline + execStage); err != nil {
+		return err
+	}
+	usage, err := t.runPipeline("ran")
+	if err == nil {
+		t.add(line{what: "`exec` of `cat`", rows: t.rows, Usage: usage})
+	}
+	return err
 }
 
 func (t *trial) teach() error {
@@ -81,87 +118,7 @@ func (t *trial) teach() error {
 
 func (t *trial) afterRun() error {
 	return errors.Join(
-		t.repeated("`plan` after it", t.rows, target{time: t.scaled(200 * time.Millisecond)}, "plan", "p.hcl"),
+		t.repeated("`plan` again", t.rows, target{time: t.scaled(200 * time.Millisecond)}, "plan", "p.hcl"),
+		t.repeated("`show --limit 3`", 3, instant, "show", traces, "--limit", "3"),
 		t.repeated("`gc`", t.rows, target{}, "gc"))
-}
-
-// toFile times a command that prints a line for each row, which must hold a text.
-func (t *trial) toFile(what, name, want string, goal target, args ...string) error {
-	file, err := os.Create(t.path(name))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	command := t.pf(args...)
-	command.Stdout = file
-	_, usage, err := process.Run(command)
-	if err != nil {
-		return err
-	}
-	t.add(line{what: what, rows: t.rows, Usage: usage, target: goal})
-	return t.eachLine(name, func(line []byte) error {
-		if !bytes.Contains(line, []byte(want)) {
-			return fmt.Errorf("%s printed a line without %s: %.200s", what, want, line)
-		}
-		return nil
-	})
-}
-
-// eachLine fails unless a file has a line for each row.
-func (t *trial) eachLine(name string, visit func([]byte) error) error {
-	file, err := os.Open(t.path(name))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	lines, count := bufio.NewScanner(file), 0
-	for ; lines.Scan() && err == nil; count++ {
-		err = visit(lines.Bytes())
-	}
-	if err = errors.Join(err, lines.Err()); err == nil && count != t.rows {
-		return fmt.Errorf("%s has %d lines", name, count)
-	}
-	return err
-}
-
-// score gives each row, whole as show prints it, its own trace as the response. That earns every reward.
-func (t *trial) score() error {
-	if err := t.toFile("`show --json`", "shown.jsonl", `"trace":"For `, target{}, "show", traces, "--json"); err != nil {
-		return err
-	}
-	err := t.create("responses.jsonl", func(out io.Writer) error {
-		return t.eachLine("shown.jsonl", func(line []byte) error {
-			before, after, _ := bytes.Cut(line, []byte(`"trace":`))
-			_, err := fmt.Fprintf(out, "%s\"response\":%s\n", before, after)
-			return err
-		})
-	})
-	if err := errors.Join(err, os.Remove(t.path("shown.jsonl"))); err != nil {
-		return err
-	}
-	var goal target
-	if t.rows >= large {
-		goal.rate = 20_000
-	}
-	return t.toFile("`score`, 7 kB a line", "scores.jsonl", `"reward":2}`, goal, "score", "responses.jsonl")
-}
-
-// share times a push to a folder, beside datasets writing the same rows. Ours also verifies
-// what it reads, hashes and syncs what it writes, and makes the card.
-func (t *trial) share() error {
-	_, push, err := process.Run(t.pf("push", traces, "pushed"))
-	if err != nil {
-		return err
-	}
-	theirs, err := t.peer("push", traces, "pushed/data")
-	if err != nil {
-		return err
-	}
-	t.add(line{what: "`push` to a folder", rows: t.rows, Usage: push, peer: "datasets", peerSeconds: theirs[0]})
-	_, pull, err := process.Run(t.pf("pull", "pushed", "pulled"))
-	if err != nil {
-		return err
-	}
-	t.add(line{what: "`pull`", rows: t.rows, Usage: pull})
-	return t.toFile("`export`", "exported.jsonl", `"role":"assistant"`, target{}, "export", "pulled", "-")
 }

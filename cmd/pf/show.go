@@ -68,7 +68,7 @@ func (f *showFlags) rows(ctx context.Context, path string, log io.Writer) (iter.
 	case err == nil && len(manifest.Shards) == 0:
 		return func(yield func(dataset.Object, error) bool) { yield(manifest.Overview(), nil) }, nil
 	case err == nil:
-		return manifest.ReadRows(ctx, path), nil
+		return manifest.Head(f.limit).ReadRows(ctx, path), nil
 	case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR):
 		return nil, err
 	}

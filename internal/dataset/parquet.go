@@ -49,6 +49,18 @@ func readShard(ctx context.Context, path, hash string, pick selection) (Batch, e
 	return concatenate(schema, batches)
 }
 
+// Head returns the manifest with only the shards that hold its first rows, or with all for 0.
+func (m Manifest) Head(rows int) *Manifest {
+	for i, shard := range m.Shards {
+		if 0 < rows && rows <= shard.Rows {
+			m.Shards = m.Shards[:i+1]
+			break
+		}
+		rows -= shard.Rows
+	}
+	return &m
+}
+
 // ReadRows yields the rows of the data set in dir, verifying each shard. Images
 // are given by name.
 func (m *Manifest) ReadRows(ctx context.Context, dir string) iter.Seq2[Object, error] {
