@@ -60,6 +60,8 @@ type tile struct {
 	aheadStep          int
 	scale              float32
 	accumulate, narrow bool
+	// singles is the kernel's own: two vectors for each row of a, and room to align them.
+	singles [(2*tileRows + 1) * widestVector]float32
 }
 
 const portableWidth = 16

@@ -50,17 +50,17 @@ TEXT ·narrowStochasticVectors(SB), NOSPLIT, $0-36
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
-	MOVD $ramp<>(SB), R16
+	MOVD $words<>+8(SB), R16
 	FMOVQ 0(R16), F0
-	MOVWU words<>+8(SB), R16
+	MOVWU words<>+24(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+12(SB), R16
+	MOVWU words<>+28(SB), R16
 	VDUP R16, V2.S4
 	MOVWU key+32(FP), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+16(SB), R16
+	MOVWU words<>+32(SB), R16
 	VDUP R16, V4.S4
-	MOVWU words<>+20(SB), R16
+	MOVWU words<>+36(SB), R16
 	VDUP R16, V5.S4
 
 neon_loop:
@@ -113,7 +113,7 @@ neon_loop:
 TEXT ·sumVectors(SB), NOSPLIT, $0-28
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 
 neon_loop:
@@ -134,7 +134,7 @@ TEXT ·dotVectors(SB), NOSPLIT, $0-36
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
 	MOVD y+24(FP), R2
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 
 neon_loop:
@@ -157,7 +157,7 @@ neon_loop:
 TEXT ·greatestVectors(SB), NOSPLIT, $0-28
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
-	MOVWU words<>+28(SB), R16
+	MOVWU words<>+40(SB), R16
 	VDUP R16, V0.S4
 
 neon_loop:
@@ -290,39 +290,39 @@ TEXT ·expVectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 	MOVWU scale+32(FP), R16
 	VDUP R16, V1.S4
 	MOVWU shift+36(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V7.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V7.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
 
 neon_loop:
@@ -368,39 +368,39 @@ TEXT ·expNarrowVectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 	MOVWU scale+32(FP), R16
 	VDUP R16, V1.S4
 	MOVWU shift+36(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V7.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V7.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
 	MOVWU words<>+0(SB), R16
 	VDUP R16, V17.S4
@@ -456,41 +456,41 @@ TEXT ·expMomentVectors(SB), NOSPLIT, $0-48
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V1.S4
 	MOVWU scale+32(FP), R16
 	VDUP R16, V2.S4
 	MOVWU shift+36(FP), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V4.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V7.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V8.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V7.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V8.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V14.S4
+	VDUP R16, V11.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V14.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V17.S4
 
 neon_loop:
@@ -550,33 +550,33 @@ TEXT ·softmaxBackwardVectors(SB), NOSPLIT, $0-68
 	MOVD mean+56(FP), R6
 	MOVWU scale+64(FP), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V12.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V13.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V14.S4
 
 neon_loop:
@@ -632,33 +632,33 @@ TEXT ·softmaxBackwardBF16Vectors(SB), NOSPLIT, $0-68
 	MOVD mean+56(FP), R6
 	MOVWU scale+64(FP), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V12.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V13.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V14.S4
 	MOVWU words<>+0(SB), R16
 	VDUP R16, V15.S4
@@ -727,13 +727,13 @@ neon_loop:
 TEXT ·aboveVectors(SB), NOSPLIT, $0-40
 	MOVD n+8(FP), R0
 	MOVD p+16(FP), R1
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V1.S4
 	MOVWU limit+24(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V3.S4
 
 neon_loop:
@@ -767,7 +767,7 @@ neon_loop:
 TEXT ·keepAboveVectors(SB), NOSPLIT, $0-36
 	MOVD n+8(FP), R0
 	MOVD p+16(FP), R1
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 	MOVWU limit+24(FP), R16
 	VDUP R16, V1.S4
@@ -796,39 +796,39 @@ TEXT ·swigluVectors(SB), NOSPLIT, $0-40
 	MOVD dst+16(FP), R1
 	MOVD gate+24(FP), R2
 	MOVD up+32(FP), R3
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V12.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V13.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
 
 neon_loop:
@@ -874,39 +874,39 @@ TEXT ·swigluBF16Vectors(SB), NOSPLIT, $0-40
 	MOVD dst+16(FP), R1
 	MOVD gate+24(FP), R2
 	MOVD up+32(FP), R3
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V12.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V13.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
 	MOVWU words<>+0(SB), R16
 	VDUP R16, V17.S4
@@ -968,43 +968,43 @@ TEXT ·swigluBackwardVectors(SB), NOSPLIT, $0-56
 	MOVD d+32(FP), R3
 	MOVD gate+40(FP), R4
 	MOVD up+48(FP), R5
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V12.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V13.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V17.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V18.S4
 
 neon_loop:
@@ -1061,43 +1061,43 @@ TEXT ·swigluBackwardBF16Vectors(SB), NOSPLIT, $0-56
 	MOVD d+32(FP), R3
 	MOVD gate+40(FP), R4
 	MOVD up+48(FP), R5
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V12.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V13.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V17.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V18.S4
 	MOVWU words<>+0(SB), R16
 	VDUP R16, V19.S4
@@ -1208,19 +1208,19 @@ TEXT ·dropoutVectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
-	MOVD $ramp<>(SB), R16
+	MOVD $words<>+8(SB), R16
 	FMOVQ 0(R16), F0
-	MOVWU words<>+8(SB), R16
+	MOVWU words<>+24(SB), R16
 	VDUP R16, V1.S4
 	MOVWU scale+32(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+12(SB), R16
+	MOVWU words<>+28(SB), R16
 	VDUP R16, V3.S4
 	MOVWU key+36(FP), R16
 	VDUP R16, V4.S4
-	MOVWU words<>+16(SB), R16
+	MOVWU words<>+32(SB), R16
 	VDUP R16, V5.S4
-	MOVWU words<>+20(SB), R16
+	MOVWU words<>+36(SB), R16
 	VDUP R16, V6.S4
 	MOVWU limit+40(FP), R16
 	VDUP R16, V7.S4
@@ -1255,19 +1255,19 @@ TEXT ·dropoutBF16Vectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
-	MOVD $ramp<>(SB), R16
+	MOVD $words<>+8(SB), R16
 	FMOVQ 0(R16), F0
-	MOVWU words<>+8(SB), R16
+	MOVWU words<>+24(SB), R16
 	VDUP R16, V1.S4
 	MOVWU scale+32(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+12(SB), R16
+	MOVWU words<>+28(SB), R16
 	VDUP R16, V3.S4
 	MOVWU key+36(FP), R16
 	VDUP R16, V4.S4
-	MOVWU words<>+16(SB), R16
+	MOVWU words<>+32(SB), R16
 	VDUP R16, V5.S4
-	MOVWU words<>+20(SB), R16
+	MOVWU words<>+36(SB), R16
 	VDUP R16, V6.S4
 	MOVWU limit+40(FP), R16
 	VDUP R16, V7.S4
@@ -1318,11 +1318,11 @@ TEXT ·adamVectors(SB), NOSPLIT, $0-76
 	MOVD grad+40(FP), R4
 	MOVWU scale+48(FP), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V1.S4
 	MOVWU beta1+52(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V3.S4
 	MOVWU beta2+56(FP), R16
 	VDUP R16, V4.S4
@@ -1370,7 +1370,7 @@ TEXT ·centerVectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 	MOVWU mean+32(FP), R16
 	VDUP R16, V1.S4
@@ -1420,43 +1420,43 @@ TEXT ·geluTanhVectors(SB), NOSPLIT, $0-32
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
 	MOVD bias+24(FP), R2
-	MOVWU words<>+80(SB), R16
+	MOVWU words<>+92(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+84(SB), R16
+	MOVWU words<>+96(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V7.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V7.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+72(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V17.S4
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V18.S4
 
 neon_loop:
@@ -1504,47 +1504,47 @@ TEXT ·geluErfVectors(SB), NOSPLIT, $0-32
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
 	MOVD bias+24(FP), R2
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V0.S4
-	MOVWU words<>+24(SB), R16
-	VDUP R16, V1.S4
-	MOVWU words<>+92(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+76(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+76(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+96(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+100(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V0.S4
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V1.S4
 	MOVWU words<>+104(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V2.S4
+	MOVWU words<>+88(SB), R16
+	VDUP R16, V3.S4
+	MOVWU words<>+88(SB), R16
+	VDUP R16, V4.S4
 	MOVWU words<>+108(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+112(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+116(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+120(SB), R16
+	VDUP R16, V8.S4
+	MOVWU words<>+124(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+128(SB), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+132(SB), R16
 	VDUP R16, V11.S4
-	MOVWU words<>+32(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V12.S4
-	MOVWU words<>+36(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+40(SB), R16
-	VDUP R16, V14.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V15.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V16.S4
 	MOVWU words<>+48(SB), R16
-	VDUP R16, V17.S4
+	VDUP R16, V13.S4
 	MOVWU words<>+52(SB), R16
-	VDUP R16, V18.S4
+	VDUP R16, V14.S4
 	MOVWU words<>+56(SB), R16
-	VDUP R16, V19.S4
+	VDUP R16, V15.S4
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V16.S4
 	MOVWU words<>+60(SB), R16
+	VDUP R16, V17.S4
+	MOVWU words<>+64(SB), R16
+	VDUP R16, V18.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V19.S4
+	MOVWU words<>+72(SB), R16
 	VDUP R16, V20.S4
 
 neon_loop:
@@ -1577,19 +1577,19 @@ neon_loop:
 	WORD $0x4e32cf78 // fmla v24.4s, v27.4s, v18.4s
 	VMOV V20.B16, V27.B16
 	WORD $0x4e38ce7b // fmla v27.4s, v19.4s, v24.4s
-	MOVWU words<>+64(SB), R16
+	MOVWU words<>+76(SB), R16
 	VDUP R16, V28.S4
 	WORD $0x4e38cf7c // fmla v28.4s, v27.4s, v24.4s
-	MOVWU words<>+68(SB), R16
+	MOVWU words<>+80(SB), R16
 	VDUP R16, V27.S4
 	WORD $0x4e38cf9b // fmla v27.4s, v28.4s, v24.4s
-	MOVWU words<>+72(SB), R16
+	MOVWU words<>+84(SB), R16
 	VDUP R16, V28.S4
 	WORD $0x4e38cf7c // fmla v28.4s, v27.4s, v24.4s
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V27.S4
 	WORD $0x4e38cf9b // fmla v27.4s, v28.4s, v24.4s
-	MOVWU words<>+76(SB), R16
+	MOVWU words<>+88(SB), R16
 	VDUP R16, V28.S4
 	WORD $0x4e3bcf1c // fmla v28.4s, v24.4s, v27.4s
 	WORD $0x4f375758 // shl v24.4s, v26.4s, #23
@@ -1607,50 +1607,36 @@ neon_loop:
 
 DATA words<>+0(SB)/4, $0x00000001
 DATA words<>+4(SB)/4, $0x00007fff
-DATA words<>+8(SB)/4, $0x00000004
-DATA words<>+12(SB)/4, $0x9e3779b9
-DATA words<>+16(SB)/4, $0x7feb352d
-DATA words<>+20(SB)/4, $0x846ca68b
-DATA words<>+24(SB)/4, $0x00000000
-DATA words<>+28(SB)/4, $0xff7fffff
-DATA words<>+32(SB)/4, $0xc2b00000
-DATA words<>+36(SB)/4, $0x42b00000
-DATA words<>+40(SB)/4, $0x3fb8aa3b
-DATA words<>+44(SB)/4, $0x4b40007f
-DATA words<>+48(SB)/4, $0xbf318000
-DATA words<>+52(SB)/4, $0x395e8083
-DATA words<>+56(SB)/4, $0x3ab60b61
-DATA words<>+60(SB)/4, $0x3c088889
-DATA words<>+64(SB)/4, $0x3d2aaaab
-DATA words<>+68(SB)/4, $0x3e2aaaab
-DATA words<>+72(SB)/4, $0x3f000000
-DATA words<>+76(SB)/4, $0x3f800000
-DATA words<>+80(SB)/4, $0x3d922279
-DATA words<>+84(SB)/4, $0x3fcc422a
-DATA words<>+88(SB)/4, $0x7fffffff
-DATA words<>+92(SB)/4, $0x3e6d3389
-DATA words<>+96(SB)/4, $0x3faa466f
-DATA words<>+100(SB)/4, $0xbfe91eea
-DATA words<>+104(SB)/4, $0x3fe40778
-DATA words<>+108(SB)/4, $0xbeb68f87
-DATA words<>+112(SB)/4, $0x3ea385fa
-DATA words<>+116(SB)/4, $0xbf000000
-DATA words<>+120(SB)/4, $0xbf6b3f8e
-GLOBL words<>(SB), RODATA|NOPTR, $124
-DATA ramp<>+0(SB)/4, $0x00000000
-DATA ramp<>+4(SB)/4, $0x00000001
-DATA ramp<>+8(SB)/4, $0x00000002
-DATA ramp<>+12(SB)/4, $0x00000003
-DATA ramp<>+16(SB)/4, $0x00000004
-DATA ramp<>+20(SB)/4, $0x00000005
-DATA ramp<>+24(SB)/4, $0x00000006
-DATA ramp<>+28(SB)/4, $0x00000007
-DATA ramp<>+32(SB)/4, $0x00000008
-DATA ramp<>+36(SB)/4, $0x00000009
-DATA ramp<>+40(SB)/4, $0x0000000a
-DATA ramp<>+44(SB)/4, $0x0000000b
-DATA ramp<>+48(SB)/4, $0x0000000c
-DATA ramp<>+52(SB)/4, $0x0000000d
-DATA ramp<>+56(SB)/4, $0x0000000e
-DATA ramp<>+60(SB)/4, $0x0000000f
-GLOBL ramp<>(SB), RODATA|NOPTR, $64
+DATA words<>+8(SB)/4, $0x00000000
+DATA words<>+12(SB)/4, $0x00000001
+DATA words<>+16(SB)/4, $0x00000002
+DATA words<>+20(SB)/4, $0x00000003
+DATA words<>+24(SB)/4, $0x00000004
+DATA words<>+28(SB)/4, $0x9e3779b9
+DATA words<>+32(SB)/4, $0x7feb352d
+DATA words<>+36(SB)/4, $0x846ca68b
+DATA words<>+40(SB)/4, $0xff7fffff
+DATA words<>+44(SB)/4, $0xc2b00000
+DATA words<>+48(SB)/4, $0x42b00000
+DATA words<>+52(SB)/4, $0x3fb8aa3b
+DATA words<>+56(SB)/4, $0x4b40007f
+DATA words<>+60(SB)/4, $0xbf318000
+DATA words<>+64(SB)/4, $0x395e8083
+DATA words<>+68(SB)/4, $0x3ab60b61
+DATA words<>+72(SB)/4, $0x3c088889
+DATA words<>+76(SB)/4, $0x3d2aaaab
+DATA words<>+80(SB)/4, $0x3e2aaaab
+DATA words<>+84(SB)/4, $0x3f000000
+DATA words<>+88(SB)/4, $0x3f800000
+DATA words<>+92(SB)/4, $0x3d922279
+DATA words<>+96(SB)/4, $0x3fcc422a
+DATA words<>+100(SB)/4, $0x7fffffff
+DATA words<>+104(SB)/4, $0x3e6d3389
+DATA words<>+108(SB)/4, $0x3faa466f
+DATA words<>+112(SB)/4, $0xbfe91eea
+DATA words<>+116(SB)/4, $0x3fe40778
+DATA words<>+120(SB)/4, $0xbeb68f87
+DATA words<>+124(SB)/4, $0x3ea385fa
+DATA words<>+128(SB)/4, $0xbf000000
+DATA words<>+132(SB)/4, $0xbf6b3f8e
+GLOBL words<>(SB), RODATA|NOPTR, $136

@@ -65,6 +65,8 @@ prefetch:
 	PCALIGN $32
 
 rows1:
+
+step1:
 	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R4), (F24, F25)
 	FLDPQ 32(R4), (F26, F27)
@@ -73,15 +75,17 @@ rows1:
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows1
+	BNE step1
 	JMP finish
 	PCALIGN $32
 
 rows2:
+
+step2:
 	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R4), (F24, F25)
 	FLDPQ 32(R4), (F26, F27)
@@ -95,15 +99,17 @@ rows2:
 	WORD $0x4f9d1325 // fmla v5.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1346 // fmla v6.4s, v26.4s, v29.s[0]
 	WORD $0x4f9d1367 // fmla v7.4s, v27.4s, v29.s[0]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows2
+	BNE step2
 	JMP finish
 	PCALIGN $32
 
 rows3:
+
+step3:
 	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R4), (F24, F25)
 	FLDPQ 32(R4), (F26, F27)
@@ -122,15 +128,17 @@ rows3:
 	WORD $0x4f9e1329 // fmla v9.4s, v25.4s, v30.s[0]
 	WORD $0x4f9e134a // fmla v10.4s, v26.4s, v30.s[0]
 	WORD $0x4f9e136b // fmla v11.4s, v27.4s, v30.s[0]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows3
+	BNE step3
 	JMP finish
 	PCALIGN $32
 
 rows4:
+
+step4:
 	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R4), (F24, F25)
 	FLDPQ 32(R4), (F26, F27)
@@ -154,15 +162,17 @@ rows4:
 	WORD $0x4f9f132d // fmla v13.4s, v25.4s, v31.s[0]
 	WORD $0x4f9f134e // fmla v14.4s, v26.4s, v31.s[0]
 	WORD $0x4f9f136f // fmla v15.4s, v27.4s, v31.s[0]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows4
+	BNE step4
 	JMP finish
 	PCALIGN $32
 
 rows5:
+
+step5:
 	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R4), (F24, F25)
 	FLDPQ 32(R4), (F26, F27)
@@ -191,15 +201,17 @@ rows5:
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows5
+	BNE step5
 	JMP finish
 	PCALIGN $32
 
 rows6:
+
+step6:
 	PRFM 0(R6), PLDL1KEEP
 	FLDPQ 0(R4), (F24, F25)
 	FLDPQ 32(R4), (F26, F27)
@@ -233,11 +245,11 @@ rows6:
 	WORD $0x4f9d1335 // fmla v21.4s, v25.4s, v29.s[0]
 	WORD $0x4f9d1356 // fmla v22.4s, v26.4s, v29.s[0]
 	WORD $0x4f9d1377 // fmla v23.4s, v27.4s, v29.s[0]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows6
+	BNE step6
 	JMP finish
 
 finish:
@@ -477,6 +489,8 @@ prefetch:
 	PCALIGN $32
 
 rows1:
+
+step1:
 	PRFM 0(R6), PLDL1KEEP
 	MOVWU 0(R1), R16
 	FMOVD R16, F28
@@ -499,15 +513,17 @@ rows1:
 	WORD $0x4fbc1342 // fmla v2.4s, v26.4s, v28.s[1]
 	WORD $0x4e596bfb // trn2 v27.8h, v31.8h, v25.8h
 	WORD $0x4fbc1363 // fmla v3.4s, v27.4s, v28.s[1]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows1
+	BNE step1
 	JMP finish
 	PCALIGN $32
 
 rows2:
+
+step2:
 	PRFM 0(R6), PLDL1KEEP
 	MOVWU 0(R1), R16
 	MOVWU (R1)(R2), R17
@@ -540,15 +556,17 @@ rows2:
 	WORD $0x4e596bfb // trn2 v27.8h, v31.8h, v25.8h
 	WORD $0x4fbc1363 // fmla v3.4s, v27.4s, v28.s[1]
 	WORD $0x4fbc1b67 // fmla v7.4s, v27.4s, v28.s[3]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows2
+	BNE step2
 	JMP finish
 	PCALIGN $32
 
 rows3:
+
+step3:
 	PRFM 0(R6), PLDL1KEEP
 	MOVWU 0(R1), R16
 	MOVWU (R1)(R2), R17
@@ -592,15 +610,17 @@ rows3:
 	WORD $0x4fbc1363 // fmla v3.4s, v27.4s, v28.s[1]
 	WORD $0x4fbc1b67 // fmla v7.4s, v27.4s, v28.s[3]
 	WORD $0x4fbd136b // fmla v11.4s, v27.4s, v29.s[1]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows3
+	BNE step3
 	JMP finish
 	PCALIGN $32
 
 rows4:
+
+step4:
 	PRFM 0(R6), PLDL1KEEP
 	MOVWU 0(R1), R16
 	MOVWU (R1)(R2), R17
@@ -654,15 +674,17 @@ rows4:
 	WORD $0x4fbc1b67 // fmla v7.4s, v27.4s, v28.s[3]
 	WORD $0x4fbd136b // fmla v11.4s, v27.4s, v29.s[1]
 	WORD $0x4fbd1b6f // fmla v15.4s, v27.4s, v29.s[3]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows4
+	BNE step4
 	JMP finish
 	PCALIGN $32
 
 rows5:
+
+step5:
 	PRFM 0(R6), PLDL1KEEP
 	MOVWU 0(R1), R16
 	MOVWU (R1)(R2), R17
@@ -727,15 +749,17 @@ rows5:
 	WORD $0x4fbd136b // fmla v11.4s, v27.4s, v29.s[1]
 	WORD $0x4fbd1b6f // fmla v15.4s, v27.4s, v29.s[3]
 	WORD $0x4fbe1373 // fmla v19.4s, v27.4s, v30.s[1]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows5
+	BNE step5
 	JMP finish
 	PCALIGN $32
 
 rows6:
+
+step6:
 	PRFM 0(R6), PLDL1KEEP
 	MOVWU 0(R1), R16
 	MOVWU (R1)(R2), R17
@@ -810,11 +834,11 @@ rows6:
 	WORD $0x4fbd1b6f // fmla v15.4s, v27.4s, v29.s[3]
 	WORD $0x4fbe1373 // fmla v19.4s, v27.4s, v30.s[1]
 	WORD $0x4fbe1b77 // fmla v23.4s, v27.4s, v30.s[3]
-	ADD R3, R1
 	ADD R5, R4
 	ADD R7, R6
+	ADD R3, R1
 	SUBS $1, R8
-	BNE rows6
+	BNE step6
 	JMP finish
 
 finish:

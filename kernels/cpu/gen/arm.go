@@ -109,10 +109,10 @@ func (m arm) broadcast(address string, dst int) {
 	m.op("VDUP", temporary, fmt.Sprintf("V%d.S4", dst))
 }
 
-func (m arm) constant(bits uint32, dst int) { m.broadcast(m.word(bits), dst) }
+func (m arm) constant(bits uint32, dst int) { m.broadcast(m.table(bits), dst) }
 
-func (m arm) ramp(dst int) {
-	m.move("$"+rampAddress, temporary)
+func (m arm) constants(words []uint32, dst int) {
+	m.move("$"+m.table(words...), temporary)
 	m.load(at(0, temporary), 4, dst)
 }
 

@@ -34,7 +34,7 @@ func (c *compiler) fetch(v *value) int {
 	case v.kind == scalar:
 		c.broadcast(c.address(v.param), c.take(v))
 	case v.kind == index:
-		c.ramp(c.take(v))
+		c.constants(eachLane(c, func(lane uint32) uint32 { return lane }), c.take(v))
 	default: // or the start of a reduction
 		c.constant(v.bits, c.take(v))
 	}
@@ -135,4 +135,11 @@ func (c *compiler) fuse(v *value, x, y, z int) {
 	}
 	z = c.copyOf(z, v, x, y)
 	c.multiplyAdd(x, y, z, z)
+}
+
+func eachLane(m machine, word func(lane uint32) uint32) (words []uint32) {
+	for lane := range m.traits().lanes {
+		words = append(words, word(uint32(lane)))
+	}
+	return words
 }

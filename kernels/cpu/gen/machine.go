@@ -31,7 +31,7 @@ type machine interface {
 	store(src, size int, address string)
 	broadcast(address string, dst int)
 	constant(bits uint32, dst int)
-	ramp(dst int) // 0, 1, 2...
+	constants(words []uint32, dst int) // one for each lane
 	zero(dst int)
 	copy(src, dst int)
 	apply(op operation, in []int, dst int)
@@ -46,8 +46,10 @@ type machine interface {
 	// zip interleaves units of so many bytes, from the low or high half of each 4 lanes.
 	zip(x, y, unit, half, dst int)
 
-	// prepare and step are the parts of a tile that suit one architecture.
+	// These are the parts of a tile that suit one architecture. leap may do
+	// many steps at a time, and leaves the others to the loop at rest.
 	prepare(t tile)
+	leap(t tile, rows int, rest string)
 	step(t tile, rows int)
 }
 
@@ -81,33 +83,27 @@ func (a *assembly) op(name string, operands ...string) {
 
 func (a *assembly) label(name string) { a.line("\n%s:", name) }
 
+// align must not follow a label, on which Go's assembler can loop for ever.
 func (a *assembly) align() { a.op("PCALIGN", "$32") }
 
-// word returns the address of a constant.
-func (a *assembly) word(bits uint32) string {
-	if !slices.Contains(a.constants, bits) {
-		a.constants = append(a.constants, bits)
+// table returns the address of some constant words.
+func (a *assembly) table(words ...uint32) string {
+	offset := 0
+	for offset < len(a.constants) && !slices.Equal(a.constants[offset:min(offset+len(words), len(a.constants))], words) {
+		offset++
 	}
-	return fmt.Sprintf("words<>+%d(SB)", 4*slices.Index(a.constants, bits))
+	if offset == len(a.constants) {
+		a.constants = append(a.constants, words...)
+	}
+	return fmt.Sprintf("words<>+%d(SB)", 4*offset)
 }
-
-// rampAddress is that of the words 0 to 15.
-const rampAddress = "ramp<>(SB)"
 
 func (a *assembly) file() []byte {
 	var out text
 	out.line("%s#include \"go_asm.h\"\n#include \"textflag.h\"\n%s", header, a.String())
-	table := func(name string, words []uint32) {
-		for i, word := range words {
-			out.line("DATA %s<>+%d(SB)/4, $%#08x", name, 4*i, word)
-		}
-		out.line("GLOBL %s<>(SB), RODATA|NOPTR, $%d", name, 4*len(words))
+	for i, word := range a.constants {
+		out.line("DATA words<>+%d(SB)/4, $%#08x", 4*i, word)
 	}
-	if len(a.constants) > 0 {
-		table("words", a.constants)
-	}
-	if strings.Contains(a.String(), rampAddress) {
-		table("ramp", []uint32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
-	}
-	return []byte(strings.TrimSpace(out.String()) + "\n")
+	out.line("GLOBL words<>(SB), RODATA|NOPTR, $%d", 4*len(a.constants))
+	return []byte(out.String())
 }

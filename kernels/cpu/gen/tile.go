@@ -93,16 +93,23 @@ func (t tile) prefetchResult(m machine) {
 }
 
 func (t tile) loop(m machine, rows int) {
-	top := fmt.Sprint("rows", rows)
+	top := fmt.Sprint("step", rows)
 	m.align()
+	m.label(fmt.Sprint("rows", rows))
+	m.leap(t, rows, top)
 	m.label(top)
-	t.prefetchRow(m, ahead)
-	m.step(t, rows)
+	t.passStep(m, func() { m.step(t, rows) })
 	m.advance(m.general(leftStep), m.general(left))
-	m.advance(m.general(rightStep), m.general(right))
-	m.advance(m.general(aheadStep), m.general(ahead))
 	m.countDown(1, m.general(stepsLeft), false, top)
 	m.op("JMP", "finish")
+}
+
+// passStep moves over one row of B, and prefetches one for later.
+func (t tile) passStep(m machine, multiply func()) {
+	t.prefetchRow(m, ahead)
+	multiply()
+	m.advance(m.general(rightStep), m.general(right))
+	m.advance(m.general(aheadStep), m.general(ahead))
 }
 
 // finish scales the sums and writes them out, with one copy of the code for

@@ -33,6 +33,8 @@ func (m arm) rowOfA(row int) string {
 	return fmt.Sprintf("(%s)(%s)", m.general(left), m.strides(row))
 }
 
+func (arm) leap(tile, int, string) {}
+
 func (m arm) step(t tile, rows int) {
 	if t.operands == pairs {
 		m.stepPairs(t, rows)

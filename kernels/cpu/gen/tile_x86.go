@@ -9,6 +9,8 @@ func (m x86) prepare(t tile) {
 	}
 	if t.operands == pairs {
 		m.constant(0xffff0000, t.spare(1))
+		m.op("LEAQ", field(m, "singles+63"), singlesOfA)
+		m.op("ANDQ", "$-64", singlesOfA)
 	}
 }
 
@@ -24,24 +26,42 @@ func (m x86) rowOfA(row int) string {
 }
 
 func (m x86) step(t tile, rows int) {
-	if t.operands != pairs {
-		m.multiply(t, rows, func(string) {})
-		return
+	for _, split := range m.splits(t) {
+		m.multiply(t, rows, split, func(row, dst int) {
+			m.broadcast(m.rowOfA(row), dst)
+			split(m.reg(dst), dst)
+		})
 	}
-	m.multiply(t, rows, func(reg string) { m.op("VPSLLD", "$16", reg, reg) })
-	m.multiply(t, rows, func(reg string) { m.op("VPAND"+m.suffix, m.reg(t.spare(1)), reg, reg) })
 }
 
-// multiply broadcasts each word of A, and applies unpack to each register that it loads.
-func (m x86) multiply(t tile, rows int, unpack func(reg string)) {
+// splitter makes a tile's operands from the words in a register or in memory.
+type splitter func(src string, dst int)
+
+// splits returns a splitter for each multiplication of a step.
+func (m x86) splits(t tile) []splitter {
+	whole := func(src string, dst int) {
+		if src != m.reg(dst) {
+			m.load(src, 4, dst)
+		}
+	}
+	if t.operands != pairs {
+		return []splitter{whole}
+	}
+	low := func(src string, dst int) {
+		whole(src, dst)
+		m.op("VPSLLD", "$16", m.reg(dst), m.reg(dst))
+	}
+	high := func(src string, dst int) { m.op("VPAND"+m.suffix, src, m.reg(t.spare(1)), m.reg(dst)) }
+	return []splitter{low, high}
+}
+
+func (m x86) multiply(t tile, rows int, split splitter, broadcastA func(row, dst int)) {
 	for v := range t.vectors {
-		m.load(at(4*m.lanes*v, m.general(right)), 4, t.b(v))
-		unpack(m.reg(t.b(v)))
+		split(at(4*m.lanes*v, m.general(right)), t.b(v))
 	}
 	a := t.spare(0)
 	for row := range rows {
-		m.broadcast(m.rowOfA(row), a)
-		unpack(m.reg(a))
+		broadcastA(row, a)
 		for v := range t.vectors {
 			if sum := t.sum(row, v); t.operands == dotPairs {
 				m.dotPairs(a, t.b(v), sum)
@@ -50,4 +70,40 @@ func (m x86) multiply(t tile, rows int, unpack func(reg string)) {
 			}
 		}
 	}
+}
+
+// singlesOfA points at the field singles, aligned.
+const singlesOfA = "R15"
+
+// leap does the steps that fill whole vectors of A, if its words are neighbours.
+// Splitting each word after its broadcast takes a quarter of the time on cores
+// that shift where they multiply, so it splits vectors and broadcasts from memory.
+func (m x86) leap(t tile, rows int, rest string) {
+	if t.operands != pairs || rows < 3 { // memory bounds so few
+		return
+	}
+	top, vector := rest+"_leap", 4*m.lanes
+	m.op("CMPQ", m.general(leftStep), "$4")
+	m.op("JNE", rest)
+	m.align()
+	m.label(top)
+	m.op("CMPQ", m.general(stepsLeft), immediate(m.lanes))
+	m.op("JLT", rest)
+	for row := range rows {
+		for half, split := range m.splits(t) {
+			split(m.rowOfA(row), t.spare(0))
+			m.store(t.spare(0), 4, at((2*row+half)*vector, singlesOfA))
+		}
+	}
+	for step := range m.lanes {
+		t.passStep(m, func() {
+			for half, split := range m.splits(t) {
+				m.multiply(t, rows, split, func(row, dst int) { m.broadcast(at((2*row+half)*vector+4*step, singlesOfA), dst) })
+			}
+		})
+	}
+	m.advance(immediate(vector), m.general(left))
+	m.countDown(m.lanes, m.general(stepsLeft), false, top)
+	m.op("JMP", "finish")
+	m.align()
 }

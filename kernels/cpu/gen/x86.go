@@ -69,8 +69,8 @@ func (m x86) store(src, size int, address string) {
 }
 
 func (m x86) broadcast(address string, dst int) { m.op("VBROADCASTSS", address, m.reg(dst)) }
-func (m x86) constant(bits uint32, dst int)     { m.broadcast(m.word(bits), dst) }
-func (m x86) ramp(dst int)                      { m.load(rampAddress, 4, dst) }
+func (m x86) constant(bits uint32, dst int)     { m.broadcast(m.table(bits), dst) }
+func (m x86) constants(words []uint32, dst int) { m.load(m.table(words...), 4, dst) }
 func (m x86) zero(dst int)                      { m.op("VPXOR"+m.suffix, m.reg(dst), m.reg(dst), m.reg(dst)) }
 func (m x86) copy(src, dst int)                 { m.op("VMOVAPS", m.reg(src), m.reg(dst)) }
 func (m x86) storeLane(src int, address string) { m.op("VMOVSS", xmm(src), address) }
