@@ -69,15 +69,9 @@ func (b *Block) Address() string {
 }
 
 // Needs lists the blocks that b refers to.
-func (b *Block) Needs() []*Block {
-	needs := slices.Clone(b.Inputs)
-	for _, m := range b.Models {
-		if m.From != nil {
-			needs = append(needs, m.From)
-		}
-	}
-	for _, s := range b.Services {
-		needs = append(needs, s.Block)
+func (b *Block) Needs() (needs []*Block) {
+	for _, e := range (Pipeline{b}).edges() {
+		needs = append(needs, e.from)
 	}
 	return needs
 }

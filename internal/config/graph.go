@@ -47,6 +47,7 @@ func (p Pipeline) Mermaid() string {
 	return text.String()
 }
 
+// edge is one block's reference to another.
 type edge struct {
 	from, to *Block
 	setting  string // empty for an input

@@ -182,30 +182,3 @@ func (b *batcher) releaseConformed(ctx context.Context, whole bool) (err error) 
 	}
 	return err
 }
-
-// awaitTurn keeps a stage from holding the machine while it waits for its input,
-// unless no other stage could use the machine meanwhile.
-func (j *job) awaitTurn() {
-	inputs, others := make(chan struct{}), make(chan struct{})
-	go func() {
-		_ = j.await(j.Inputs...) // if one failed, the shards that it did commit go on
-		close(inputs)
-	}()
-	go func() {
-		for _, other := range j.stages {
-			if other != j && other.Kind.IsHeavy() && !other.follows(j) {
-				<-other.done
-			}
-		}
-		close(others)
-	}()
-	select {
-	case <-inputs:
-	case <-others:
-	}
-}
-
-// follows reports whether j needs the result of earlier, however indirectly.
-func (j *job) follows(earlier *job) bool {
-	return slices.Contains(j.pipeline.Only([]*config.Block{j.Block}), earlier.Block)
-}
