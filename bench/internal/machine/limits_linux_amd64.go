@@ -12,27 +12,25 @@ func dotAVX512(rounds int)
 func fmaAVX512(rounds int)
 func fmaAVX2(rounds int)
 
-const registers = 12
-
 // read loads a word of each cache line, from the quarters of data side by side.
 func read(data []byte)
 
 // Measure takes about two seconds.
 func Measure() (l Limits, err error) {
 	cores := runtime.GOMAXPROCS(0)
-	flops := func(loop func(int), products int) float64 {
-		const rounds = 10_000_000
+	flops := func(loop func(int), registers, products int) float64 {
+		const rounds = 3_000_000
 		return float64(2*products*registers*rounds*cores) / fastest(cores, func(int) { loop(rounds) })
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
-		l.AVX2FLOPs = flops(fmaAVX2, 8)
+		l.AVX2FLOPs = flops(fmaAVX2, 12, 8)
 		l.FLOPs = l.AVX2FLOPs
 	}
 	if cpu.X86.HasAVX512 {
-		l.FLOPs = max(l.FLOPs, flops(fmaAVX512, 16))
+		l.FLOPs = max(l.FLOPs, flops(fmaAVX512, 12, 16))
 	}
 	if cpu.X86.HasAVX512BF16 {
-		l.FLOPs = max(l.FLOPs, flops(dotAVX512, 32))
+		l.FLOPs = max(l.FLOPs, flops(dotAVX512, 24, 32))
 	}
 	l.Bytes, err = bandwidth(cores)
 	return l, err

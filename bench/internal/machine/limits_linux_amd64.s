@@ -1,7 +1,7 @@
 #include "textflag.h"
 
 // VDPBF16PS Z15, Z15, Zn, which the assembler lacks.
-#define DOT(n) BYTE $0x62; BYTE $(0xd2-(n/8)*0x80); BYTE $0x06; BYTE $0x48; BYTE $0x52; BYTE $(0xc7+(n%8)*8)
+#define DOT(n) BYTE $0x62; BYTE $(0xd2-(n/8%2)*0x80-(n/16)*0x10); BYTE $0x06; BYTE $0x48; BYTE $0x52; BYTE $(0xc7+(n%8)*8)
 
 #define FMA(x, a, b, c, d) VFMADD231PS x, x, a; VFMADD231PS x, x, b; VFMADD231PS x, x, c; VFMADD231PS x, x, d
 
@@ -13,6 +13,8 @@ TEXT ·dotAVX512(SB), NOSPLIT, $0-8
 loop:
 	DOT(0); DOT(1); DOT(2); DOT(3); DOT(4); DOT(5)
 	DOT(6); DOT(7); DOT(8); DOT(9); DOT(10); DOT(11)
+	DOT(16); DOT(17); DOT(18); DOT(19); DOT(20); DOT(21)
+	DOT(22); DOT(23); DOT(24); DOT(25); DOT(26); DOT(27)
 	DECQ CX
 	JNZ  loop
 	VZEROUPPER

@@ -20,7 +20,7 @@ type Limits struct {
 // fastest returns the least seconds, over some tries, in which all cores do their work.
 func fastest(cores int, work func(core int)) float64 {
 	least := time.Hour
-	for range 15 {
+	for range 40 {
 		var group sync.WaitGroup
 		start := time.Now()
 		for core := range cores {
