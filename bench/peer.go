@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -64,15 +65,17 @@ func (p peer) time(ctx context.Context, j job) (t timing, err error) {
 	return t, err
 }
 
-// peerEnvironment has what makes PyTorch faster, unless the user says otherwise.
+// peerEnvironment has what makes PyTorch faster.
 func peerEnvironment(j job) []string {
-	env := []string{
-		"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True", // lets larger passes fit
-		"LD_PRELOAD=" + fastAllocator(),
+	card, _, _ := strings.Cut(os.Getenv("CUDA_VISIBLE_DEVICES"), ",")
+	env := append(os.Environ(),
+		"LD_PRELOAD="+cmp.Or(fastAllocator(), os.Getenv("LD_PRELOAD")),
+		"PYTHONDONTWRITEBYTECODE=", // or each start would compile the libraries
 		"HF_HUB_OFFLINE=1", "HF_HUB_DISABLE_PROGRESS_BARS=1",
-	}
-	// With no bytecode, Python would compile its libraries at each start.
-	if env = append(append(env, os.Environ()...), "PYTHONDONTWRITEBYTECODE="); j.AVX2 {
+		"CUDA_VISIBLE_DEVICES="+cmp.Or(card, "0"),          // a Trainer takes all that it sees
+		"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True", // lets larger passes fit
+	)
+	if j.AVX2 {
 		env = append(env, "ATEN_CPU_CAPABILITY=avx2", "ONEDNN_MAX_CPU_ISA=AVX2", "MKL_ENABLE_INSTRUCTIONS=AVX2")
 	}
 	return env

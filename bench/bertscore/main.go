@@ -1,6 +1,7 @@
 // Command bertscore times BERTScore beside the bert-score package, each with its
 // model loaded and its default settings, and checks that their scores are the same.
-// Run it from the repository's root.
+//
+//	make bench-bertscore ARGS='-model large -precision bf16'
 package main
 
 import (
@@ -8,22 +9,21 @@ import (
 	"context"
 	"encoding/json"
 	"flag"
-	"fmt"
 	"log"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"time"
 
+	"pathfinder/bench/internal/process"
 	"pathfinder/bench/internal/reports"
 	"pathfinder/internal/bertscore"
 	"pathfinder/internal/hub"
 	"pathfinder/internal/stage"
 )
 
-const leastRatio, tolerance = 2, 1e-4
+const tolerance = 1e-4
 
 // model has the layer that bert-score takes for it, which pf must find by itself.
 type model struct {
@@ -35,19 +35,13 @@ var models = map[string]model{"base": {"FacebookAI/roberta-base", 10}, "large": 
 
 type job struct {
 	model
-	root, python, precision string
-	most                    int
-}
-
-type result struct {
-	Scores  []float64
-	Seconds float64
+	root, precision string
+	most            int
 }
 
 func main() {
 	j := job{root: "."}
 	size := flag.String("model", "base", "the size of RoBERTa: base or large")
-	flag.StringVar(&j.python, "python", "python3", "a Python with bert-score")
 	flag.StringVar(&j.precision, "precision", "auto", "pf's precision")
 	flag.IntVar(&j.most, "pairs", math.MaxInt32, "the most pairs to score")
 	flag.Parse()
@@ -56,25 +50,15 @@ func main() {
 		log.Fatalf("-model is %q, not base or large", *size)
 	}
 	ours, theirs, err := j.run(context.Background())
+	if err == nil {
+		err = reports.Compare("BERTScore, roberta-"+*size, "bert-score", ours, theirs, tolerance)
+	}
 	if err != nil {
 		log.Fatal(err)
 	}
-	ratio, gap := theirs.Seconds/ours.Seconds, largestGap(ours, theirs)
-	fmt.Printf("BERTScore  roberta-%s  %d pairs  pf %.2f s  bert-score %.2f s  %.1f×  largest difference %.1g\n",
-		*size, len(ours.Scores), ours.Seconds, theirs.Seconds, ratio, gap)
-	if ratio < leastRatio || !(gap <= tolerance) {
-		log.Fatalf("it must be %d× as fast, and equal to %g", leastRatio, tolerance)
-	}
 }
 
-func largestGap(a, b result) (gap float64) {
-	for i, score := range a.Scores {
-		gap = max(gap, math.Abs(score-b.Scores[i]))
-	}
-	return gap
-}
-
-func (j job) run(ctx context.Context) (ours, theirs result, err error) {
+func (j job) run(ctx context.Context) (ours, theirs reports.Result, err error) {
 	read, err := reports.Read(filepath.Join(j.root, reports.Dir))
 	if err != nil {
 		return ours, theirs, err
@@ -89,7 +73,7 @@ func (j job) run(ctx context.Context) (ours, theirs result, err error) {
 	return ours, theirs, err
 }
 
-func (j job) ours(ctx context.Context, pairs []bertscore.Pair) (r result, err error) {
+func (j job) ours(ctx context.Context, pairs []bertscore.Pair) (r reports.Result, err error) {
 	settings := bertscore.Defaults()
 	settings.Model.Hub, settings.Precision = j.id, j.precision
 	scorer, err := settings.Prepare(ctx, stage.Env{Logf: log.Printf}, stage.Facts{})
@@ -106,7 +90,7 @@ func (j job) ours(ctx context.Context, pairs []bertscore.Pair) (r result, err er
 	return r, err
 }
 
-func (j job) theirs(ctx context.Context, pairs []bertscore.Pair) (r result, err error) {
+func (j job) theirs(ctx context.Context, pairs []bertscore.Pair) (r reports.Result, err error) {
 	snapshot, err := hub.Model(ctx, j.id, nil)
 	if err != nil {
 		return r, err
@@ -117,12 +101,12 @@ func (j job) theirs(ctx context.Context, pairs []bertscore.Pair) (r result, err 
 			return r, err
 		}
 	}
-	peer := exec.CommandContext(ctx, j.python, filepath.Join(j.root, "oracle/bertscore_says.py"), snapshot.Dir, strconv.Itoa(j.layer))
-	peer.Stdin, peer.Stderr = &input, os.Stderr
-	output, err := peer.Output()
+	script, err := os.ReadFile(filepath.Join(j.root, "oracle/bertscore_says.py"))
 	if err != nil {
-		return r, fmt.Errorf("the peer: %w", err)
+		return r, err
 	}
-	err = json.Unmarshal(output, &r)
+	peer := process.Python(ctx, string(script), snapshot.Dir, strconv.Itoa(j.layer))
+	peer.Stdin = &input
+	_, err = process.JSON(peer, nil, &r)
 	return r, err
 }

@@ -1,16 +1,14 @@
 // Command cluster times the real pf on a Slurm cluster of two one-core nodes, which it
 // starts on this machine as root, and times a plan of many shards. From the repository's root:
 //
-//	go run ./bench/cluster -shards 0     # only predict, on one task and on two
-//	go run ./bench/cluster -rows 0       # only the plan
+//	make bench-cluster ARGS='-shards 0'  # only predict, on one task and on two
+//	make bench-cluster ARGS='-rows 0'    # only the plan
 //
 // It exits 1 if a figure misses its bar.
 package main
 
 import (
 	"bufio"
-	"bytes"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,6 +18,7 @@ import (
 	"slices"
 	"time"
 
+	"pathfinder/bench/internal/process"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/executor/slurm/slurmtest"
 	"pathfinder/internal/runner"
@@ -48,10 +47,10 @@ predict "answers" {
 eval "scores" { input = predict.answers }
 `
 
-// bench is a folder with pf and the pipeline.
+// bench is pf, and a folder with the pipeline.
 type bench struct {
-	dir string
-	env []string
+	binary, dir string
+	env         []string
 }
 
 func main() {
@@ -71,8 +70,8 @@ func run(model string, rows, shards int) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	if said, err := exec.Command("go", "build", "-o", b.path("pf"), "./cmd/pf").CombinedOutput(); err != nil {
-		return fmt.Errorf("build pf: %w\n%s", err, said)
+	if b.binary, err = process.PF(); err != nil {
+		return err
 	}
 	if model, err = filepath.Abs(model); err != nil {
 		return err
@@ -107,7 +106,7 @@ func (b bench) scaling(rows int) error {
 	var hashes []string
 	for _, tasks := range []string{"1", "2"} {
 		var report struct{ Stages []runner.Outcome }
-		if err := b.pf(&report, "run", "--executor", "slurm", "--var", "tasks="+tasks, "--target", "predict.answers", "--store", "store-"+tasks, "--out", "out-"+tasks); err != nil {
+		if _, err := b.pf(&report, "run", "--executor", "slurm", "--var", "tasks="+tasks, "--target", "predict.answers", "--store", "store-"+tasks, "--out", "out-"+tasks); err != nil {
 			return err
 		}
 		answers := report.Stages[1]
@@ -132,7 +131,10 @@ func (b bench) scaling(rows int) error {
 // planning has the source cached, so the plan checks each of its shards and looks it up in the later stages.
 func (b bench) planning(shards int) error {
 	rows := shards * rowsInShard
-	if err := errors.Join(b.writeRows(rows), b.pf(new(any), "run", "--target", "source.rows")); err != nil {
+	if err := b.writeRows(rows); err != nil {
+		return err
+	}
+	if _, err := b.pf(new(any), "run", "--target", "source.rows"); err != nil {
 		return err
 	}
 	manifest, err := dataset.ReadManifest(b.path("out", "source.rows"))
@@ -142,11 +144,11 @@ func (b bench) planning(shards int) error {
 	times := make([]time.Duration, 5)
 	for i := range times {
 		var plan runner.Plan
-		start := time.Now()
-		if err := b.pf(&plan, "plan", "--executor", "slurm"); err != nil {
+		usage, err := b.pf(&plan, "plan", "--executor", "slurm")
+		if err != nil {
 			return err
 		}
-		if times[i] = time.Since(start); plan.Stages[0].Status != runner.Cached || plan.Stages[2].Rows != rows {
+		if times[i] = usage.Wall; plan.Stages[0].Status != runner.Cached || plan.Stages[2].Rows != rows {
 			return fmt.Errorf("the plan is %+v", plan.Stages)
 		}
 	}
@@ -170,13 +172,8 @@ func (b bench) writeRows(rows int) error {
 	return errors.Join(w.Flush(), file.Close())
 }
 
-func (b bench) pf(into any, command string, args ...string) error {
-	var log bytes.Buffer
-	pf := exec.Command(b.path("pf"), append([]string{command, "p.hcl", "--json"}, args...)...)
-	pf.Dir, pf.Env, pf.Stderr = b.dir, b.env, &log
-	printed, err := pf.Output()
-	if err != nil {
-		return fmt.Errorf("pf %s: %w\n%s", command, err, &log)
-	}
-	return json.Unmarshal(printed, into)
+func (b bench) pf(into any, command string, args ...string) (process.Usage, error) {
+	pf := exec.Command(b.binary, append([]string{command, "p.hcl", "--json"}, args...)...)
+	pf.Dir, pf.Env = b.dir, b.env
+	return process.JSON(pf, nil, into)
 }

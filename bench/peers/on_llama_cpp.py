@@ -27,7 +27,7 @@ def measure(job: Job) -> Timing:
     built_for = llama.llama_print_system_info().decode()
     if "AVX2 = 1" not in built_for and "NEON = 1" not in built_for:
         sys.exit(f"llama-cpp-python {version('llama-cpp-python')} was not compiled for this CPU")
-    model, prompts, threads = load(job), [row["prompt"] for row in job["rows"]], len(os.sched_getaffinity(0))
+    model, prompts, threads = load(job), [row["prompt"] for row in job["rows"]], os.cpu_count()
     sequences, length = len(prompts), job["prompt"]
     settings = llama.llama_context_default_params()
     settings.n_seq_max, settings.n_batch = sequences, sequences * length

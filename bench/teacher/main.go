@@ -1,21 +1,22 @@
 // Command teacher times pf's teacher client beside the bare openai client for
 // Python. Both send the same requests to an instant server on the loopback
 // interface, which is a process of its own on the same cores.
+//
+//	make bench-teacher
 package main
 
 import (
-	"bytes"
 	"context"
 	_ "embed" // the peer
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"os/signal"
 	"text/tabwriter"
+
+	"pathfinder/bench/internal/process"
 )
 
 // The bars that pf must clear, on 2 cores.
@@ -35,7 +36,6 @@ type timing struct {
 func (t timing) rate() float64 { return t.Requests / t.Seconds }
 
 func main() {
-	python := flag.String("python", "", "a Python with openai[aiohttp]; without one, only pf is timed")
 	requests := flag.Int("requests", 20_000, "how many requests pf sends; the peer sends a quarter as many at each concurrency")
 	serving := flag.Bool("serve", false, "be the server, until standard input ends")
 	flag.Parse()
@@ -43,12 +43,12 @@ func main() {
 	if *serving {
 		log.Fatal(serve())
 	}
-	if err := compare(*python, *requests); err != nil {
+	if err := compare(*requests); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func compare(python string, requests int) error {
+func compare(requests int) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	url, stopServer, err := startServer(ctx)
@@ -71,10 +71,7 @@ func compare(python string, requests int) error {
 	if ours.rate() < leastRate {
 		err = fmt.Errorf("pf is under %d requests/s", leastRate)
 	}
-	if python == "" {
-		return err
-	}
-	peer, failed := timePeer(ctx, python, url, requests/4)
+	peer, failed := timePeer(ctx, url, requests/4)
 	if failed != nil {
 		return failed
 	}
@@ -89,13 +86,7 @@ func compare(python string, requests int) error {
 var peerScript string
 
 // timePeer returns the peer's best timing. It takes its request from the server, which has kept one of pf's.
-func timePeer(ctx context.Context, python, url string, requests int) (best timing, err error) {
-	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, python, "-c", peerScript, url, fmt.Sprint(requests))
-	cmd.Stdout, cmd.Stderr = &output, os.Stderr
-	if err := cmd.Run(); err != nil {
-		return best, fmt.Errorf("the peer: %w", err)
-	}
-	err = json.Unmarshal(output.Bytes(), &best)
+func timePeer(ctx context.Context, url string, requests int) (best timing, err error) {
+	_, err = process.JSON(process.Python(ctx, peerScript, url, fmt.Sprint(requests)), nil, &best)
 	return best, err
 }

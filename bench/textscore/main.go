@@ -1,31 +1,26 @@
 // Command textscore times ROUGE-L and CIDEr-D beside pycocoevalcap, each on one
 // core, and checks that their scores are the same.
+//
+//	make bench-textscore
 package main
 
 import (
-	"bytes"
+	"context"
 	_ "embed" // the peer
-	"encoding/json"
+	"errors"
 	"flag"
-	"fmt"
 	"log"
 	"maps"
 	"math"
-	"os"
-	"os/exec"
 	"slices"
 	"time"
 
+	"pathfinder/bench/internal/process"
 	"pathfinder/bench/internal/reports"
 	"pathfinder/internal/textscore"
 )
 
-const leastRatio, tolerance = 2, 1e-6
-
-type result struct {
-	Scores  []float64
-	Seconds float64
-}
+const tolerance = 1e-6
 
 // metrics include Tokenize, as eval does, though the peer is spared it.
 var metrics = map[string]func(reports.Pairs) []float64{
@@ -48,57 +43,34 @@ func tokenized(texts []string) (all []string) {
 }
 
 func main() {
-	python := flag.String("python", "python3", "a Python with pycocoevalcap")
 	dir := flag.String("reports", reports.Dir, "a folder with test_result.json and test_refs.json")
 	flag.Parse()
 	log.SetFlags(0)
-	p, peer, err := runPeer(*python, *dir)
+	p, peer, err := runPeer(*dir)
 	if err != nil {
 		log.Fatal(err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
-		ours := result{Seconds: math.Inf(1)}
+		ours := reports.Result{Seconds: math.Inf(1)}
 		for range 3 {
 			start := time.Now()
 			ours.Scores = metrics[name](p)
 			ours.Seconds = min(ours.Seconds, time.Since(start).Seconds())
 		}
-		ratio, gap := peer[name].Seconds/ours.Seconds, largestGap(ours.Scores, peer[name].Scores)
-		fmt.Printf("%s  %d pairs  pf %.1f ms  pycocoevalcap %.1f ms  %.1f×  largest difference %.1g\n",
-			name, len(ours.Scores), 1e3*ours.Seconds, 1e3*peer[name].Seconds, ratio, gap)
-		if ratio < leastRatio || !(gap <= tolerance) {
-			err = fmt.Errorf("%s must be %d× as fast, and equal to %g", name, leastRatio, tolerance)
-		}
+		err = errors.Join(err, reports.Compare(name, "pycocoevalcap", ours, peer[name], tolerance))
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func largestGap(a, b []float64) (gap float64) {
-	for i := range a {
-		gap = max(gap, math.Abs(a[i]-b[i]))
-	}
-	return gap
-}
-
 //go:embed coco_peer.py
 var peerScript string
 
-func runPeer(python, dir string) (p reports.Pairs, results map[string]result, err error) {
+func runPeer(dir string) (p reports.Pairs, results map[string]reports.Result, err error) {
 	if p, err = reports.Read(dir); err != nil {
 		return p, nil, err
 	}
-	input, err := json.Marshal(p)
-	if err != nil {
-		return p, nil, err
-	}
-	peer := exec.Command(python, "-c", peerScript)
-	peer.Stdin, peer.Stderr = bytes.NewReader(input), os.Stderr
-	output, err := peer.Output()
-	if err != nil {
-		return p, nil, fmt.Errorf("the peer: %w", err)
-	}
-	err = json.Unmarshal(output, &results)
+	_, err = process.JSON(process.Python(context.Background(), peerScript), p, &results)
 	return p, results, err
 }
