@@ -1,6 +1,8 @@
 # A Python with oracle/requirements.txt, for the slow tests, the linters and the benchmark's peer.
 VENV   := $(CURDIR)/.tools/venv
 export PYTHON ?= $(VENV)/bin/python
+# Nothing is installed in any other.
+ours = $(if $(filter $(VENV)/%,$(PYTHON)),$1)
 
 # The last tag, if there is one, and the commit.
 VERSION   ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
@@ -56,15 +58,26 @@ lint: python
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
 
-bench: python
-	CGO_ENABLED=0 go run ./bench -python $(PYTHON)
+# The engine beside its peers, in about 25 minutes on 2 cores. ARGS selects, as in ARGS='-suite cpu -only GRPO'.
+bench: build $(call ours,$(VENV)/peers-installed)
+	CGO_ENABLED=0 go run ./bench -pf bin/pf -peers all -suite cpu,shapes,avx2,run $(ARGS)
 
-python: $(if $(filter $(VENV)/%,$(PYTHON)),$(VENV)/installed)
+# The benchmark in a folder of bench/, as in make bench-teacher.
+bench-%: python
+	CGO_ENABLED=0 go run ./bench/$* $(ARGS)
+
+python: $(call ours,$(VENV)/installed)
 
 $(VENV)/installed: oracle/requirements.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet uv
 	$(VENV)/bin/uv pip install --quiet --python $(PYTHON) -r $<
+	touch $@
+
+# This compiles llama.cpp for this CPU, which takes a C++ compiler and some minutes.
+$(VENV)/peers-installed: bench/requirements.txt $(VENV)/installed
+	CMAKE_ARGS='-DGGML_NATIVE=ON -DLLAVA_BUILD=OFF -DLLAMA_BUILD_COMMON=OFF -DLLAMA_OPENSSL=OFF' \
+		$(VENV)/bin/uv pip install --quiet --python $(PYTHON) -r $<
 	touch $@
 
 include kernels/cuda/cuda.mk
