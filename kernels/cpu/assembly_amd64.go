@@ -18,6 +18,9 @@ func tileAVX512BF16(t *tile)
 func tileAVX512Dot(t *tile)
 
 //go:noescape
+func fetchVectors(p *byte, stride, n int)
+
+//go:noescape
 func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)
 
 //go:noescape

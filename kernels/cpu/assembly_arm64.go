@@ -9,6 +9,9 @@ func tileNEONF32(t *tile)
 func tileNEONBF16(t *tile)
 
 //go:noescape
+func fetchVectors(p *byte, stride, n int)
+
+//go:noescape
 func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)
 
 //go:noescape

@@ -4,6 +4,8 @@
 
 package cpu
 
+func fetchVectors(p *byte, stride, n int) { panic("cpu: no assembly") }
+
 func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int) {
 	panic("cpu: no assembly")
 }

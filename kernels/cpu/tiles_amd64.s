@@ -11,7 +11,7 @@ TEXT ·tileAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ tile_rows(AX), R11
 
 prefetch:
-	PREFETCHT0 0(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $0 // PREFETCHW 0(BX)
 	ADDQ CX, BX
 	SUBQ $1, R11
 	JNE prefetch
@@ -317,7 +317,7 @@ TEXT ·tileAVX2BF16(SB), NOSPLIT, $0-8
 	MOVQ tile_rows(AX), R11
 
 prefetch:
-	PREFETCHT0 0(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $0 // PREFETCHW 0(BX)
 	ADDQ CX, BX
 	SUBQ $1, R11
 	JNE prefetch
@@ -2379,10 +2379,10 @@ TEXT ·tileAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ tile_rows(AX), R11
 
 prefetch:
-	PREFETCHT0 0(BX)
-	PREFETCHT0 64(BX)
-	PREFETCHT0 128(BX)
-	PREFETCHT0 192(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $0 // PREFETCHW 0(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $64 // PREFETCHW 64(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $128 // PREFETCHW 128(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $192 // PREFETCHW 192(BX)
 	ADDQ CX, BX
 	SUBQ $1, R11
 	JNE prefetch
@@ -2832,10 +2832,10 @@ TEXT ·tileAVX512BF16(SB), NOSPLIT, $0-8
 	MOVQ tile_rows(AX), R11
 
 prefetch:
-	PREFETCHT0 0(BX)
-	PREFETCHT0 64(BX)
-	PREFETCHT0 128(BX)
-	PREFETCHT0 192(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $0 // PREFETCHW 0(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $64 // PREFETCHW 64(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $128 // PREFETCHW 128(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $192 // PREFETCHW 192(BX)
 	ADDQ CX, BX
 	SUBQ $1, R11
 	JNE prefetch
@@ -8179,10 +8179,10 @@ TEXT ·tileAVX512Dot(SB), NOSPLIT, $0-8
 	MOVQ tile_rows(AX), R11
 
 prefetch:
-	PREFETCHT0 0(BX)
-	PREFETCHT0 64(BX)
-	PREFETCHT0 128(BX)
-	PREFETCHT0 192(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $0 // PREFETCHW 0(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $64 // PREFETCHW 64(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $128 // PREFETCHW 128(BX)
+	WORD $0x0d0f; BYTE $0x8b; LONG $192 // PREFETCHW 192(BX)
 	ADDQ CX, BX
 	SUBQ $1, R11
 	JNE prefetch
@@ -8860,6 +8860,19 @@ add_uint16:
 
 done:
 	VZEROUPPER
+	RET
+
+// func fetchVectors(p *byte, stride, n int)
+TEXT ·fetchVectors(SB), NOSPLIT, $0-24
+	MOVQ p+0(FP), AX
+	MOVQ stride+8(FP), BX
+	MOVQ n+16(FP), CX
+
+line:
+	WORD $0x0d0f; BYTE $0x88; LONG $0 // PREFETCHW 0(AX)
+	ADDQ BX, AX
+	SUBQ $1, CX
+	JNE line
 	RET
 
 // func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)

@@ -11,7 +11,7 @@ TEXT ·tileNEONF32(SB), NOSPLIT, $0-8
 	MOVD tile_rows(R0), R9
 
 prefetch:
-	PRFM 0(R1), PLDL1KEEP
+	PRFM 0(R1), PSTL1KEEP
 	ADD R2, R1
 	SUBS $1, R9
 	BNE prefetch
@@ -434,7 +434,7 @@ TEXT ·tileNEONBF16(SB), NOSPLIT, $0-8
 	MOVD tile_rows(R0), R9
 
 prefetch:
-	PRFM 0(R1), PLDL1KEEP
+	PRFM 0(R1), PSTL1KEEP
 	ADD R2, R1
 	SUBS $1, R9
 	BNE prefetch
@@ -1709,6 +1709,19 @@ add_uint16:
 	BEQ done
 
 done:
+	RET
+
+// func fetchVectors(p *byte, stride, n int)
+TEXT ·fetchVectors(SB), NOSPLIT, $0-24
+	MOVD p+0(FP), R0
+	MOVD stride+8(FP), R1
+	MOVD n+16(FP), R2
+
+line:
+	PRFM 0(R0), PSTL1KEEP
+	ADD R1, R0
+	SUBS $1, R2
+	BNE line
 	RET
 
 // func transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)

@@ -84,7 +84,9 @@ func (m arm) jumpIfSet(flag, label string) {
 	m.op("CBNZ", temporary, label)
 }
 
-func (m arm) prefetch(address string) { m.op("PRFM", address, "PLDL1KEEP") }
+func (m arm) prefetch(offset, pointer int, write bool) {
+	m.op("PRFM", at(offset, m.general(pointer)), map[bool]string{false: "PLDL1KEEP", true: "PSTL1KEEP"}[write])
+}
 
 func (m arm) load(address string, size, dst int) {
 	if size == 4 {

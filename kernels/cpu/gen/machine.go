@@ -23,7 +23,7 @@ type machine interface {
 	countDown(by int, counter string, zero bool, label string)
 	jumpIfEqual(reg string, n int, label string)
 	jumpIfSet(flag, label string)
-	prefetch(address string)
+	prefetch(offset, pointer int, write bool) // pointer is a general register's number
 
 	// Vector registers are numbers. Elements of 2 bytes are the low halves of
 	// lanes whose high halves are 0, and storing them destroys the register.
@@ -61,6 +61,18 @@ type isa struct {
 }
 
 func (s isa) traits() isa { return s }
+
+// begin starts a function of pointers and ints, with each in the general register of its position.
+func begin(a *assembly, set target, signature string) machine {
+	_, list, _ := strings.Cut(signature, "(")
+	params := strings.Split(list, ",")
+	a.function(signature, 8*len(params))
+	m := set(a)
+	for i, param := range params {
+		m.move(fmt.Sprintf("%s+%d(FP)", strings.Fields(param)[0], 8*i), m.general(i))
+	}
+	return m
+}
 
 func immediate(n int) string { return fmt.Sprint("$", n) }
 

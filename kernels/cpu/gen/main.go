@@ -49,7 +49,7 @@ var architectures = []struct {
 func generate() (map[string][]byte, error) {
 	var methods text
 	methods.line("package cpu\n\nimport \"math\"")
-	common := []string{transposeSignature, pairRunsSignature}
+	common := []string{fetchSignature, transposeSignature, pairRunsSignature}
 	for _, l := range loops() {
 		l.writeGo(&methods)
 		common = append(common, l.signature())
@@ -68,6 +68,7 @@ func generate() (map[string][]byte, error) {
 			own = append(own, t.signature())
 		}
 		narrowest := arch.sets[len(arch.sets)-1] // memory bounds packing
+		writeFetch(&tileAsm, narrowest)
 		writeTranspose(&tileAsm, narrowest)
 		writePairRuns(&tileAsm, narrowest)
 		files["loops_"+arch.name+".s"], files["tiles_"+arch.name+".s"] = loopAsm.file(), tileAsm.file()

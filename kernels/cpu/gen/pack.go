@@ -1,20 +1,25 @@
 package main
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
+
+const fetchSignature = "fetchVectors(p *byte, stride, n int)"
+
+// writeFetch writes a function that prefetches n cache lines, n > 0, for writing.
+func writeFetch(a *assembly, set target) {
+	m := begin(a, set, fetchSignature)
+	m.label("line")
+	m.prefetch(0, 0, true)
+	m.advance(m.general(1), m.general(0))
+	m.countDown(1, m.general(2), false, "line")
+	m.op("RET")
+}
 
 const transposeSignature = "transposeVectors(dst *byte, dstRow int, src *byte, srcRow, blocks int)"
 
 // writeTranspose writes a function that transposes 8 rows of 8*blocks words, as
 // squares of 4 × 4: one in each 4 lanes of four registers.
 func writeTranspose(a *assembly, set target) {
-	a.function(transposeSignature, 40)
-	m := set(a)
-	for i, name := range []string{"dst", "dstRow", "src", "srcRow", "blocks"} {
-		m.move(fmt.Sprintf("%s+%d(FP)", name, 8*i), m.general(i))
-	}
+	m := begin(a, set, transposeSignature)
 	dst, dstRow, src, srcRow, blocks, row := m.general(0), m.general(1), m.general(2), m.general(3), m.general(4), m.general(5)
 	lanes := m.traits().lanes
 	vectors := 8 / lanes // in a row of dst
@@ -51,11 +56,7 @@ const pairRunsSignature = "pairRuns(dst *byte, dstNext int, low, high *byte, src
 // writePairRuns writes a function that does the loop pair on runs of 16*blocks
 // elements, which are too short to be worth a call each. Strides are in bytes.
 func writePairRuns(a *assembly, set target) {
-	a.function(pairRunsSignature, 56)
-	m := set(a)
-	for i, name := range []string{"dst", "dstNext", "low", "high", "srcNext", "runs", "blocks"} {
-		m.move(fmt.Sprintf("%s+%d(FP)", name, 8*i), m.general(i))
-	}
+	m := begin(a, set, pairRunsSignature)
 	starts := []string{m.general(0), m.general(2), m.general(3)}
 	strides := []string{m.general(1), m.general(4), m.general(4)}
 	pointers := []string{m.general(7), m.general(8), m.general(9)}

@@ -52,9 +52,7 @@ func field(m machine, name string) string {
 }
 
 func (t tile) write(a *assembly) {
-	a.function(t.signature(), 8)
-	m := t.set(a)
-	m.move("t+0(FP)", m.general(arguments))
+	m := begin(a, t.set, t.signature())
 	t.prefetchResult(m)
 	for i, name := range []string{"a", "aRow", "aStep", "b", "bStep", "ahead", "aheadStep", "steps", "rows"} {
 		m.move(field(m, name), m.general(left+i))
@@ -74,7 +72,7 @@ func (t tile) write(a *assembly) {
 
 func (t tile) prefetchRow(m machine, pointer int) {
 	for offset := 0; offset < 4*m.traits().lanes*t.vectors; offset += 64 {
-		m.prefetch(at(offset, m.general(pointer)))
+		m.prefetch(offset, pointer, pointer == output)
 	}
 }
 

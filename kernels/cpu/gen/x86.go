@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -49,7 +50,15 @@ func (m x86) jumpIfSet(flag, label string) {
 	m.op("JNE", label)
 }
 
-func (m x86) prefetch(address string) { m.op("PREFETCHT0", address) }
+func (m x86) prefetch(offset, pointer int, write bool) {
+	address := at(offset, m.general(pointer))
+	if !write {
+		m.op("PREFETCHT0", address)
+		return
+	}
+	base := slices.Index([]string{"AX", "CX", "DX", "BX", "SP", "BP", "SI", "DI"}, m.general(pointer))
+	m.line("\tWORD $0x0d0f; BYTE $%#x; LONG $%d // PREFETCHW %s", 0x88|base, offset, address)
+}
 
 func (m x86) load(address string, size, dst int) {
 	m.op(map[int]string{2: "VPMOVZXWD", 4: "VMOVUPS"}[size], address, m.reg(dst))
