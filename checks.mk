@@ -12,11 +12,13 @@ fuzz:
 		CGO_ENABLED=0 go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(FUZZFLAGS) || exit; \
 	done
 
-# Where goroutines meet. The detector needs cgo, and so a C compiler.
-RACE_PACKAGES := ./internal/runner/... ./internal/llm ./internal/hub ./internal/share ./internal/executor ./internal/sampler \
-                 ./internal/hostmem ./internal/features ./internal/report ./stages/source ./stages/exec
+# The packages and tests where goroutines meet. The detector needs a C compiler, and
+# would wait a second at the end of each pf that a script starts.
+RACE := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet=off
 test-race:
-	CGO_ENABLED=1 go test -race -vet=off $(RACE_PACKAGES)
+	$(RACE) $(addprefix ./internal/,runner/... llm hub share executor parallel sampler features hostmem)
+	$(RACE) ./kernels/cpu ./cmd/pf -run 'Pool|Thread|Panic|Review|ModelTeacher|AnotherTeam|KilledRunsBatch|LLMAnswers'
+	$(RACE) ./cmd/pf -run 'Scripts/^(full|images|score)$$'
 
 # The tool tells when its database was updated only if it can reach it.
 VULNCHECK := go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
