@@ -132,9 +132,10 @@ func (s *Scorer) score(ctx context.Context, pairs []Pair) ([]float64, error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if s.err = err; err == nil {
-			s.network, s.err = open(dir, s.settings, s.choice)
+		if err == nil {
+			s.network, err = open(dir, s.settings, s.choice)
 		}
+		s.err = hub.WithRemedy(err, s.settings.Model.Hub, dir)
 	}
 	if s.err != nil {
 		return nil, s.err

@@ -67,9 +67,16 @@ func Glance(ctx context.Context, id, commit string) (dir string, whole bool, err
 	return r.cache.snapshot(commit), r.usable(commit), nil
 }
 
-// Mend says how to replace a damaged model whose folder is in the cache.
-func Mend(dir string) string {
-	return "delete " + filepath.Dir(filepath.Dir(dir)) + ", and the next run downloads it again"
+// WithRemedy adds how to mend damaged weights to an error about the model in dir,
+// whose id is empty unless it lies in the cache.
+func WithRemedy(err error, id, dir string) error {
+	switch {
+	case !errors.Is(err, safetensors.ErrDamaged):
+		return err
+	case id == "":
+		return fmt.Errorf("%w. Copy or download the model again", err)
+	}
+	return fmt.Errorf("%w. To mend it, delete %s, and the next run downloads it again", err, filepath.Dir(filepath.Dir(dir)))
 }
 
 // Commit returns the commit that Model would give now, and downloads nothing.

@@ -69,7 +69,9 @@ func (c *client) send(ctx context.Context, r request) (reply, error) {
 	if mayBeBilled(err) {
 		cost = bought.cost(c.price, r.ticket)
 	}
-	stage.Spend(ctx, 1, cost)
+	if !neverSent(err) {
+		stage.Spend(ctx, 1, cost)
+	}
 	if err != nil {
 		err = c.classify(ctx, err)
 		if fault, passing := errors.AsType[*passingFault](err); passing {

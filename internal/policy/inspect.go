@@ -2,12 +2,10 @@ package policy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"pathfinder/internal/hub"
 	"pathfinder/internal/model"
-	"pathfinder/internal/safetensors"
 	"pathfinder/internal/tokenizer"
 )
 
@@ -37,13 +35,8 @@ func (p *Policy) read(dir string) (err error) {
 	if p.Config, err = model.ReadConfig(p.files.Base); err != nil {
 		return err
 	}
-	switch err := p.Config.Check(p.files); {
-	case errors.Is(err, safetensors.ErrDamaged) && p.Model.Hub != "":
-		return fmt.Errorf("%w. To mend it, %s", err, hub.Mend(dir))
-	case errors.Is(err, safetensors.ErrDamaged):
-		return fmt.Errorf("%w. Copy or download the model again", err)
-	case err != nil:
-		return err
+	if err := p.Config.Check(p.files); err != nil {
+		return hub.WithRemedy(err, p.Model.Hub, dir)
 	}
 	loaded, err := tokenizer.Load(p.files.Base)
 	if err != nil {

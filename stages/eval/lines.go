@@ -20,6 +20,7 @@ import (
 
 const (
 	maxLineBytes = 64 << 20
+	maxGraph     = 1000      // of an item or its graph, since each mention is compared with all
 	batchBytes   = 256 << 10 // of lines that are scored together, if so many are waiting
 )
 
@@ -138,6 +139,8 @@ func parseRequest(line []byte) (r request, err error) {
 		return r, errors.New("it has no response")
 	case r.Answer == "":
 		return r, errors.New("it has no answer")
+	case len(r.Options) > maxGraph || r.Graph != nil && max(len(r.Nodes), len(r.Paths)) > maxGraph:
+		return r, fmt.Errorf("it has more than the limit of %d options, nodes or paths", maxGraph)
 	case r.Kind == reasoning.Choice:
 		if !slices.ContainsFunc(r.Options, func(o reasoning.Option) bool { return o.Label == r.Answer }) {
 			return r, fmt.Errorf("its answer %q is not the label of an option", r.Answer)

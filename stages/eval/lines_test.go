@@ -26,6 +26,7 @@ func TestEachLineIsAnsweredBeforeTheNextIsSent(t *testing.T) {
 		{`{"id": 8, "answer": "Scurvy"}`, `{"id":8,"error":"line 2: it has no response"}`},
 		{`{"answer": "C", "options": [{"label": "A"}], "response": ""}`, `not the label of an option`},
 		{`{"answer": "A", "options": ["x"], "response": ""}`, `a JSON string is out of place`},
+		{`{"answer": "x", "response": "", "nodes": [{}` + strings.Repeat(",{}", 1000) + `]}`, `the limit of 1000 options, nodes or paths`},
 		{`{"id": "z", "answer": "Scurvy", "response": ""}`, `{"id":"z","prediction":"","readable":false`},
 	} {
 		if _, err := io.WriteString(send, c.request+"\n"); err != nil {
