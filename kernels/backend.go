@@ -49,6 +49,9 @@ type Device struct {
 	WeightCopies int
 	// BatchTokens is how many tokens a pass needs to reach full speed.
 	BatchTokens int
+	// AdapterTokens is the same for a pass that has no gradients of the weights
+	// to add to, if that is fewer, and otherwise 0.
+	AdapterTokens int
 }
 
 // Recording is a fixed series of calls, on fixed tensors whose contents may change.

@@ -77,8 +77,9 @@ func (p Policy) workload(job Job, questions []Question) workload {
 		prompt = max(prompt, len(q.Prompt.Tokens))
 	}
 	reply := min(p.Sampling.MaxTokens, job.Model.Context)
+	group := prompt + p.Generations*reply
 	return workload{
-		sequence: min(prompt+reply, job.Model.Context), step: groups * (prompt + p.Generations*reply),
+		sequence: min(prompt+reply, job.Model.Context), group: group, step: groups * group,
 		samples:  sampler.Capacity{Slots: groups * p.Generations, Group: p.Generations, PromptTokens: prompt},
 		sampling: p.Sampling, reference: p.Reference,
 	}
@@ -94,6 +95,7 @@ func (t *trainer) roll(ctx context.Context, p Policy, batch []Question) (_ *roll
 		}
 	}
 	r := &rollout{questions: batch}
+	t.Model.Backend.Zero(t.samplerBytes) // attention gives the cache's unused rows no weight, but 0 × NaN is NaN
 	if r.samples, err = t.sampler.Run(ctx, requests, nil); err != nil {
 		return nil, err
 	}

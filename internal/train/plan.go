@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
@@ -15,20 +16,21 @@ type Plan struct {
 	model.Capacity
 	Slots int // samples drawn at once; 0 in SFT
 
-	Weights, Tower, Optimizer, Activations, Sampling int // bytes on the device
+	// Bytes on the device. Sampling and Activations take turns in the same memory.
+	Weights, Tower, Optimizer, Activations, Sampling int
 	Host                                             int
 }
 
 // Bytes is the device memory that the job takes.
-func (p Plan) Bytes() int { return p.Weights + p.Tower + p.Optimizer + p.Activations + p.Sampling }
+func (p Plan) Bytes() int { return p.Weights + p.Tower + p.Optimizer + max(p.Activations, p.Sampling) }
 
 func (p Plan) String() string {
 	s := fmt.Sprintf("%s (weights %s, %v %s, activations %s", model.Size(p.Bytes()), model.Size(p.Weights), p.State, model.Size(p.Optimizer+p.Host), model.Size(p.Activations))
+	if p.Slots > 0 {
+		s += fmt.Sprintf(" in turn with sampling %d at once %s", p.Slots, model.Size(p.Sampling))
+	}
 	if p.Tower > 0 {
 		s += ", vision tower " + model.Size(p.Tower)
-	}
-	if p.Slots > 0 {
-		s += fmt.Sprintf(", sampling %d at once %s", p.Slots, model.Size(p.Sampling))
 	}
 	s += fmt.Sprintf("), in passes of %d tokens", p.Tokens)
 	if p.Memory == model.Recompute {
@@ -41,6 +43,7 @@ func (p Plan) String() string {
 type workload struct {
 	sequence, step int // tokens
 	// GRPO only:
+	group     int // tokens of a prompt and all its samples
 	samples   sampler.Capacity
 	sampling  sampler.Settings
 	reference *model.Model // a frozen copy, if the adapter cannot be switched off instead
@@ -55,6 +58,7 @@ type memory struct {
 	optimizer       *optimizer
 	pass, reference *model.Pass
 	sampler         *sampler.Sampler
+	samplerBytes    kernels.Tensor // all of its memory, which a pass overwrites
 	rewards, scaled kernels.Tensor
 }
 
@@ -99,7 +103,7 @@ func candidates(m *model.Model, w workload, device kernels.Device) iter.Seq[Plan
 		for _, state := range states {
 			for slots := range halving(w.samples.Slots, min(w.samples.Slots, 1)) {
 				for _, keep := range []model.Memory{model.KeepAll, model.Recompute} {
-					for tokens := range halving(min(w.step, device.BatchTokens), w.sequence) {
+					for tokens := range halving(w.fastest(m, device), w.sequence) {
 						logits := max(min(tokens/3, maxLogitRows), 1)
 						if !yield(Plan{State: state, Slots: slots, Capacity: model.Capacity{Tokens: tokens, Logits: logits, Memory: keep}}) {
 							return
@@ -109,6 +113,19 @@ func candidates(m *model.Model, w workload, device kernels.Device) iter.Seq[Plan
 			}
 		}
 	}
+}
+
+// promptsInPass bounds the work of repeating a prompt, when its group is split
+// between passes, to one part in as many.
+const promptsInPass = 8
+
+// fastest returns the fewest tokens in a pass that lose no speed.
+func (w workload) fastest(m *model.Model, device kernels.Device) int {
+	tokens := device.BatchTokens
+	if m.Adapted() {
+		tokens = cmp.Or(device.AdapterTokens, tokens)
+	}
+	return min(w.step, max(tokens, min(w.group, promptsInPass*w.samples.PromptTokens)))
 }
 
 // halving yields most, half of it and so on while they exceed least, and then least.
@@ -126,9 +143,12 @@ func halving(most, least int) iter.Seq[int] {
 // layOut also gives m's parameters their gradients, so only the latest layout can be used.
 func layOut(m *model.Model, w workload, p Plan) *memory {
 	mem := &memory{Plan: p, models: []*model.Model{m}, host: kernels.Block{Use: kernels.Host}}
-	grown := func() int { return mem.device.Size - mem.Optimizer - mem.Activations }
 	mem.optimizer = newOptimizer(m, p.State, &mem.device, &mem.host)
-	mem.Optimizer, mem.Host = grown(), mem.host.Size
+	if p.Slots > 0 {
+		groups := w.samples.Slots / w.samples.Group
+		mem.rewards, mem.scaled = mem.device.New(kernels.F32, groups, w.samples.Group), mem.device.New(kernels.F32, groups, w.samples.Group)
+	}
+	mem.Optimizer, mem.Host = mem.device.Size, mem.host.Size
 
 	mem.pass = m.NewPass(&mem.device, p.Capacity)
 	mem.reference = mem.pass
@@ -136,15 +156,15 @@ func layOut(m *model.Model, w workload, p Plan) *memory {
 		mem.models = append(mem.models, w.reference)
 		mem.reference = w.reference.NewPass(&mem.device, model.Capacity{Tokens: p.Tokens, Logits: p.Logits})
 	}
-	mem.Activations = grown()
+	mem.Activations = mem.device.Size - mem.Optimizer
 
 	if p.Slots > 0 {
 		samples := w.samples
-		groups := samples.Slots / samples.Group
-		mem.rewards, mem.scaled = mem.device.New(kernels.F32, groups, samples.Group), mem.device.New(kernels.F32, groups, samples.Group)
-		samples.Slots = p.Slots
+		samples.Slots, mem.device.Size = p.Slots, mem.Optimizer
 		mem.sampler = sampler.New(m, &mem.device, w.sampling, samples)
-		mem.Sampling = grown()
+		mem.Sampling, mem.device.Size = mem.device.Size-mem.Optimizer, mem.Optimizer
+		mem.samplerBytes = mem.device.New(kernels.I32, mem.Sampling/kernels.Alignment, kernels.Alignment/kernels.I32.Size())
+		mem.device.Size = mem.Optimizer + max(mem.Activations, mem.Sampling)
 	}
 	mem.Tower = m.TowerBytes()
 	for _, each := range mem.models {

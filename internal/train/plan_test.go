@@ -59,6 +59,19 @@ func TestTheSevenBillionModelFits(t *testing.T) {
 	}
 }
 
+func TestALongPromptIsComputedOnceForItsGroup(t *testing.T) {
+	m := qwen7B(t, 141, 0)
+	m.AddAdapter(model.LoRA{Rank: 8, Alpha: 16}, 0)
+	const prompt, generations, reply = 9000, 4, 128
+	w := Policy{Generations: generations, Sampling: sampler.Settings{MaxTokens: reply}}.workload(
+		Job{Model: m, Schedule: Schedule{BatchSize: 2}}, append(make([]Question, 1), Question{Prompt: model.Prompt{Tokens: make([]int32, prompt)}}))
+	mem, err := plan(m, w)
+	modeltest.Must(t, err)
+	if mem.Tokens != prompt+generations*reply {
+		t.Errorf("the plan is %v", mem.Plan)
+	}
+}
+
 func TestAJobThatCannotFitIsRefusedWithSizes(t *testing.T) {
 	for _, m := range []*model.Model{qwen7B(t, 24, 128), qwen7B(t, 48, 64)} {
 		_, err := plan(m, sevenBSFT)

@@ -43,19 +43,10 @@ func (b *Backend) AttendBackward(dQKV, dOut kernels.Tensor, a kernels.Attend) {
 		keys: b.packHeads(&b.shared[0], in, in.Query, false),
 		dKV:  b.shared[1].matrix(kernels.F32, in.KV*n, 2*in.Dim), turns: make([]atomic.Int32, in.KV*n),
 	}
-	runs := in.queryRuns()
-	var started atomic.Int64
-	b.pool.run(len(runs)*in.KV, func(w *worker, _ int) {
-		task := int(started.Add(1) - 1)
-		g.run(w, runs[task/in.KV], task%in.KV)
-	})
-	dKeys, dValues := g.dQKV.columns(in.Query*in.Dim, in.KV*in.Dim), g.dQKV.columns((in.Query+in.KV)*in.Dim, in.KV*in.Dim)
-	b.pool.each(n, 2*in.KV*in.Dim, func(w *worker, i int) {
-		for head := range in.KV {
-			sum := g.dKV.floats(head*n + i)
-			w.write(in.head(dKeys, head), i, sum[:in.Dim])
-			w.write(in.head(dValues, head), i, sum[in.Dim:])
-		}
+	runs, started := in.queryRuns(), make([]atomic.Int32, in.KV)
+	b.pool.run(in.KV*len(runs), func(w *worker, task int) {
+		head := task / len(runs)
+		g.run(w, runs[started[head].Add(1)-1], head)
 	})
 }
 
@@ -111,10 +102,12 @@ func (g *attendBackward) run(w *worker, r queryRun, head int) {
 		g.meet(w, q, prefix, length, length, r.prefixTurn)
 	}
 	g.meet(w, q, r.segment, r.from+r.n, r.from, r.turn)
-	dQ, sums := own(g.dQKV), kernels.Cast[float32](q.dQ.data)
-	for i := range r.n {
-		w.write(dQ, i, sums[i*dQ.cols:][:dQ.cols])
-	}
+
+	// Later turns are those of earlier tokens, so these tokens' keys and values are done too.
+	dQKV, dKV := g.dQKV.slice(start, r.n), g.dKV.slice(head*g.qkv.rows+start, r.n)
+	w.writeRows(own(g.dQKV), w.block[0].dense(kernels.F32, r.n, group*g.Dim))
+	w.writeRows(g.head(dQKV, g.Query+head), g.head(dKV, 0))
+	w.writeRows(g.head(dQKV, g.Query+g.KV+head), g.head(dKV, 1))
 }
 
 // packQueries cuts src's rows into heads, and packs those both ways.

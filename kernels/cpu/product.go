@@ -7,8 +7,8 @@ import "pathfinder/kernels"
 // have read costs several times as much. No cut changes a sum, so it may follow the threads.
 
 const (
-	// A task has taskRows if there is enough work, and never under leastRows.
-	taskRows, leastRows = 8 * tileRows, 2 * tileRows
+	// taskRows make a task that is worth its start. It has fewer only where threads would be idle.
+	taskRows = 8 * tileRows
 	// productsPerElement converts multiplications to the pool's unit of work.
 	productsPerElement = 32
 )
@@ -54,7 +54,7 @@ func (b *Backend) rowParts(rows, across int) int {
 	enough := func(tasksEach, size int) int {
 		return min(kernels.CeilDiv(tasksEach*len(b.pool.workers), across), rows/size)
 	}
-	return max(enough(16, taskRows), enough(3, leastRows), 1)
+	return max(enough(16, taskRows), enough(3, 2*tileRows), enough(1, tileRows), 1)
 }
 
 // byRows multiplies x, or its transpose, by right. Workers hold rows of the left operand.
