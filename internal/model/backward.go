@@ -6,25 +6,31 @@ import "pathfinder/kernels"
 // the last norm's output. From then on it holds the gradient of each block's
 // output, and of its input, in turn.
 func (p *Pass) backward() {
-	delta, dSum, dQKV := p.used(p.delta), p.used(p.dSum), p.used(p.dQKV)
+	n := len(p.batch.Tokens)
+	delta, dQKV := p.delta.Slice(0, n), p.dQKV.Slice(0, n)
 	normBackward := func(s stream, gain *Param) {
-		p.ops.AddNormBackward(kernels.NormGrads{Out: delta, Sum: dSum, Delta: delta, Gain: gain.Grad}, p.norm(s, gain, kernels.Tensor{}, kernels.Tensor{}))
+		d := kernels.NormGrads{Out: p.used(delta), Sum: p.used(p.dSum), Delta: p.used(delta), Gain: gain.Grad}
+		p.ops.AddNormBackward(d, p.norm(s, gain, kernels.Tensor{}, kernels.Tensor{}))
 	}
-	p.ops.Zero(dSum)
+	p.ops.Zero(p.dSum.Slice(0, n))
 	normBackward(p.final, p.m.norm)
 	for i := p.m.Layers - 1; i >= 0; i-- {
 		l, a := &p.m.layers[i], &p.layers[i]
-		if p.capacity.Memory == Recompute && i < p.m.Layers-1 {
-			p.recompute(i)
+		if i < p.m.Layers-1 {
+			p.restore(i)
 		}
 		dGated := p.shaped(p.dWide, p.m.MLP)
 		p.linearBackward(l.down, dGated, delta, a.gated, a)
-		p.ops.SwiGLUBackward(p.used(a.gateUp), dGated, p.used(a.gateUp))
+		p.ops.SwiGLUBackward(p.used(a.gateUp), p.used(dGated), p.used(a.gateUp))
 		p.linearBackward(l.gateUp, delta, a.gateUp, a.middle.normed, a)
 		normBackward(a.middle, l.mlpGain)
 
 		dAttended := p.shaped(p.dWide, a.attended.Cols)
 		p.linearBackward(l.out, dAttended, delta, a.attended, a)
+		if p.first > 0 { // the unscored tokens come back in
+			p.ops.Zero(dAttended.Slice(0, p.first))
+			p.first = 0
+		}
 		p.ops.AttendBackward(dQKV, dAttended, p.attention(a))
 		p.rotate(dQKV, true)
 		p.eachHeadNorm(l, a, dQKV, func(dx, raw kernels.Tensor, gain *Param) {
@@ -38,10 +44,15 @@ func (p *Pass) backward() {
 	}
 }
 
-// recompute restores layer i's activations from its input.
-func (p *Pass) recompute(i int) {
+// restore computes again those of layer i's activations that were not kept.
+func (p *Pass) restore(i int) {
 	l, a := &p.m.layers[i], &p.layers[i]
 	p.ops.AddNorm(p.norm(a.entry, l.attentionGain, a.entry.sum, kernels.Tensor{}))
+	if p.capacity.Memory == KeepProducts {
+		p.ops.AddNorm(p.norm(a.middle, l.mlpGain, a.middle.sum, kernels.Tensor{}))
+		p.ops.SwiGLU(p.used(a.gated), p.used(a.gateUp))
+		return
+	}
 	p.layer(i, a, p.used(p.final.normed), p.attend) // the head is done with it
 	if p.m.trained != nil {
 		p.lower(p.m.trained, l.down, p.used(a.gated), a)

@@ -12,6 +12,9 @@ type Batch struct {
 	CacheRows []int32
 	// DropoutKeys seed each token's dropout masks. With none there is no dropout.
 	DropoutKeys []uint32
+	// Unscored is how many of the first tokens need no logits. They leave a pass
+	// once the others have attended to them for the last time.
+	Unscored int
 
 	images   []Image
 	features [][]byte // by image
@@ -69,7 +72,7 @@ func (m *Model) newInputs(block *kernels.Block, tokens int) inputs {
 
 // Set uploads a batch of at least one token, which must not change until the next Set.
 func (p *Pass) Set(b Batch) {
-	p.batch = b
+	p.batch, p.first = b, 0
 	in := &p.inputs
 	in.hostAngles = in.hostAngles[:0]
 	for _, at := range b.Positions {

@@ -60,7 +60,7 @@ func (p *Pass) remember(cache kernels.Tensor, a *activations) {
 }
 
 func (p *Pass) run(adapters []*Adapter, keep bool, attend attention) {
-	p.adapters = adapters
+	p.adapters, p.first = adapters, 0
 	delta := p.used(p.delta)
 	p.ops.Gather(delta, p.m.embed.Value, p.used(p.inputs.tokens))
 	if len(p.batch.images) > 0 {
@@ -92,6 +92,9 @@ func (p *Pass) layer(i int, a *activations, delta kernels.Tensor, attend attenti
 	if !attend(i, a) {
 		return false
 	}
+	if i == p.m.Layers-1 {
+		p.first = p.batch.Unscored
+	}
 	p.linear(l.out, delta, a.attended, a)
 
 	p.ops.AddNorm(p.norm(a.middle, l.mlpGain, a.entry.sum, delta))
@@ -101,7 +104,7 @@ func (p *Pass) layer(i int, a *activations, delta kernels.Tensor, attend attenti
 }
 
 func (p *Pass) norm(s stream, gain *Param, residual, delta kernels.Tensor) kernels.Norm {
-	return kernels.Norm{Out: p.used(s.normed), Sum: p.used(s.sum), Residual: p.used(residual), Delta: delta, Gain: gain.Value, Eps: p.m.Eps}
+	return kernels.Norm{Out: p.used(s.normed), Sum: p.used(s.sum), Residual: p.used(residual), Delta: p.used(delta), Gain: gain.Value, Eps: p.m.Eps}
 }
 
 // eachHeadNorm visits the queries and then the keys of qkv, if the model normalises them.

@@ -1,13 +1,21 @@
 package model
 
-import "pathfinder/kernels"
+import (
+	"iter"
+
+	"pathfinder/kernels"
+)
 
 // maxBanned bounds a model's stop ids.
 const maxBanned = 256
 
+// gradientChunks is how many chunks of logits go back through the head together. That way
+// costs more to start: it repacks the weights, and reads and writes all of their gradient.
+const gradientChunks = 4
+
 // head is the output layer's working memory. Logits exist a chunk at a time.
 type head struct {
-	logits, dLogits       kernels.Tensor // [Capacity.Logits, vocabulary]
+	logits, dLogits       kernels.Tensor // [rows, vocabulary]
 	targets, terms, stats kernels.Tensor // a row for each token
 	banned, banning       kernels.Tensor
 	bannedIDs             int
@@ -20,7 +28,7 @@ func (m *Model) newHead(block *kernels.Block, c Capacity) head {
 		banned: block.New(kernels.I32, 1, maxBanned), banning: block.New(kernels.I32, c.Tokens, 1),
 	}
 	if c.Memory != ForwardOnly {
-		h.dLogits = block.New(m.Precision, c.Logits, m.Vocabulary)
+		h.dLogits = block.New(m.Precision, min(gradientChunks*c.Logits, c.Tokens), m.Vocabulary)
 	}
 	return h
 }
@@ -74,18 +82,27 @@ func (p *Pass) score(t Targets, dLogits kernels.Tensor) (stats kernels.Tensor) {
 	first := len(p.batch.Tokens) - count
 	kernels.Write(p.ops, h.targets.Slice(0, count), t.Tokens)
 	kernels.Write(p.ops, h.terms.Slice(0, count), t.Terms)
-	chunk := kernels.CeilDiv(count, kernels.CeilDiv(count, p.capacity.Logits))
-	for at := 0; at < count; at += chunk {
-		n := min(chunk, count-at)
-		s := kernels.Scoring{
-			Stats: h.stats.Slice(at, n), DLogits: dLogits.Slice(0, n), Logits: p.Logits(first+at, n),
-			Targets: h.targets.Slice(at, n), Terms: h.terms.Slice(at, n), Objective: t.Objective,
+	for at, n := range evenRuns(count, gradientChunks*p.capacity.Logits) {
+		for i, rows := range evenRuns(n, p.capacity.Logits) {
+			p.ops.Score(kernels.Scoring{
+				Stats: h.stats.Slice(at+i, rows), DLogits: dLogits.Slice(i, rows), Logits: p.Logits(first+at+i, rows),
+				Targets: h.targets.Slice(at+i, rows), Terms: h.terms.Slice(at+i, rows), Objective: t.Objective,
+			})
 		}
-		p.ops.Score(s)
 		if dLogits.Present() {
-			p.ops.MatMul(p.delta.Slice(first+at, n), s.DLogits, p.m.head.Value, kernels.Product{Scale: 1})
-			p.addGradient(p.m.head.Grad, s.DLogits, p.final.normed.Slice(first+at, n), 1)
+			p.ops.MatMul(p.delta.Slice(first+at, n), dLogits.Slice(0, n), p.m.head.Value, kernels.Product{Scale: 1})
+			p.addGradient(p.m.head.Grad, dLogits.Slice(0, n), p.final.normed.Slice(first+at, n), 1)
 		}
 	}
 	return h.stats.Slice(0, count)
+}
+
+// evenRuns yields the start and size of the fewest runs that cover n, none longer than most.
+func evenRuns(n, most int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		size := kernels.CeilDiv(n, kernels.CeilDiv(n, most))
+		for at := 0; at < n && yield(at, min(size, n-at)); {
+			at += size
+		}
+	}
 }

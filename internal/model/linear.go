@@ -22,9 +22,9 @@ func (p *Pass) linear(l *linear, y, x kernels.Tensor, a *activations) {
 // lower returns dropout(x) × downᵀ, which the trained adapter keeps in a.
 func (p *Pass) lower(adapter *Adapter, l *linear, x kernels.Tensor, a *activations) kernels.Tensor {
 	down := adapter.factors[l.index].down.Value
-	low := p.shaped(p.spareLow, down.Rows)
+	low := p.used(p.shaped(p.spareLow, down.Rows))
 	if adapter == p.m.trained {
-		low, x = p.kept(l, a), p.dropout(l, p.dropped, x)
+		low, x = p.kept(l, a), p.masked(l, x)
 	}
 	p.ops.MatMul(low, x, down, kernels.Product{TransposeB: true, Scale: 1})
 	return low
@@ -34,23 +34,30 @@ func (p *Pass) kept(l *linear, a *activations) kernels.Tensor {
 	return p.used(a.low[l.index%linearsPerLayer])
 }
 
-// dropout returns x with the trained adapter's mask for l, in the memory of
+// masked is dropout that leaves x as it is.
+func (p *Pass) masked(l *linear, x kernels.Tensor) kernels.Tensor {
+	if !p.dropped.Present() {
+		return x
+	}
+	return p.dropout(l, p.used(p.shaped(p.dropped, x.Cols)), x)
+}
+
+// dropout returns x with the trained adapter's mask for l, written to
 // into, or x itself if there is no dropout. The modules of a linear share a mask.
 func (p *Pass) dropout(l *linear, into, x kernels.Tensor) kernels.Tensor {
 	if p.m.trained.Dropout == 0 || len(p.batch.DropoutKeys) == 0 {
 		return x
 	}
-	into = p.shaped(into, x.Cols)
 	p.ops.Dropout(into, x, p.used(p.inputs.keys), kernels.Mix(uint32(l.index)), float32(p.m.trained.Dropout))
 	return into
 }
 
 // linearBackward sets dx, and adds to the gradients of whatever is trained.
 func (p *Pass) linearBackward(l *linear, dx, dy, x kernels.Tensor, a *activations) {
-	dy, x = p.used(dy), p.used(x)
+	dx, dy, x = p.used(dx), p.used(dy), p.used(x)
 	for n, adapter := range p.adapters {
 		f, trained := adapter.factors[l.index], adapter == p.m.trained
-		dLow := p.shaped(p.spareLow, f.down.Value.Rows)
+		dLow := p.used(p.shaped(p.spareLow, f.down.Value.Rows))
 		for i, module := range l.modules {
 			inner := f.down.Layout[i]
 			p.ops.MatMul(inner.Columns(dLow), module.Columns(dy), module.Rows(f.up.Value), kernels.Product{Scale: adapter.scale()})
@@ -60,7 +67,7 @@ func (p *Pass) linearBackward(l *linear, dx, dy, x kernels.Tensor, a *activation
 		}
 		p.ops.MatMul(dx, dLow, f.down.Value, kernels.Product{Scale: 1, Accumulate: n > 0})
 		if trained { // it comes first, so its mask meets no other term of dx
-			p.addGradient(f.down.Grad, dLow, p.dropout(l, p.dropped, x), 1)
+			p.addGradient(f.down.Grad, dLow, p.masked(l, x), 1)
 			p.dropout(l, dx, dx)
 		}
 	}

@@ -7,15 +7,15 @@ type Memory int
 
 // From the least memory to the most.
 const (
-	ForwardOnly Memory = iota
-	Recompute          // each layer's input; the rest is computed again
-	KeepAll
+	ForwardOnly  Memory = iota
+	Recompute           // each layer's input; the rest is computed again
+	KeepProducts        // all but the outputs of the norms and of SwiGLU, which are cheap to compute again
 )
 
 // Capacity is the most that a Pass takes at once.
 type Capacity struct {
 	Tokens int
-	Logits int // rows of the head that exist at a time
+	Logits int // rows of them that exist at a time
 	Memory Memory
 }
 
@@ -26,6 +26,7 @@ type Pass struct {
 	capacity Capacity
 
 	batch    Batch
+	first    int        // of the rows that are being computed
 	adapters []*Adapter // those that are switched on
 	inputs   inputs
 	layers   []activations
@@ -63,12 +64,11 @@ func (m *Model) NewPass(block *kernels.Block, c Capacity) *Pass {
 	rows := func(d kernels.DType, cols int) kernels.Tensor { return block.New(d, c.Tokens, cols) }
 	h, q := m.Heads, m.Heads.Query*m.Heads.Dim
 	newStream := func() stream { return stream{rows(kernels.F32, m.Hidden), rows(m.Precision, m.Hidden)} }
-	newActivations := func() activations {
-		a := activations{
-			entry: newStream(), middle: newStream(),
-			qkv: rows(m.Precision, h.Width()), attended: rows(m.Precision, q), logSum: rows(kernels.F32, h.Query),
-			gateUp: rows(m.Precision, 2*m.MLP), gated: rows(m.Precision, m.MLP),
-		}
+	// apart gives a its own memory for all that KeepProducts keeps.
+	apart := func(a activations) activations {
+		a.entry.sum, a.middle.sum = rows(kernels.F32, m.Hidden), rows(kernels.F32, m.Hidden)
+		a.qkv, a.attended, a.logSum = rows(m.Precision, h.Width()), rows(m.Precision, q), rows(kernels.F32, h.Query)
+		a.gateUp = rows(m.Precision, 2*m.MLP)
 		if m.HeadNorm {
 			a.rawQK = rows(m.Precision, q+h.KV*h.Dim)
 		}
@@ -79,14 +79,16 @@ func (m *Model) NewPass(block *kernels.Block, c Capacity) *Pass {
 		}
 		return a
 	}
-	p.layers = []activations{newActivations()}
+	p.layers = []activations{apart(activations{
+		entry: stream{normed: rows(m.Precision, m.Hidden)}, middle: stream{normed: rows(m.Precision, m.Hidden)}, gated: rows(m.Precision, m.MLP),
+	})}
 	for len(p.layers) < m.Layers {
 		a := p.layers[0]
 		switch c.Memory {
 		case Recompute:
 			a.entry.sum = rows(kernels.F32, m.Hidden)
-		case KeepAll:
-			a = newActivations()
+		case KeepProducts:
+			a = apart(a)
 		}
 		p.layers = append(p.layers, a)
 	}
@@ -106,8 +108,10 @@ func (m *Model) NewPass(block *kernels.Block, c Capacity) *Pass {
 	return p
 }
 
-// used returns the rows of t that the batch fills.
-func (p *Pass) used(t kernels.Tensor) kernels.Tensor { return t.Slice(0, len(p.batch.Tokens)) }
+// used returns the rows that are being computed, of a t that starts at the batch's first token.
+func (p *Pass) used(t kernels.Tensor) kernels.Tensor {
+	return t.Slice(p.first, len(p.batch.Tokens)-p.first)
+}
 
 // shaped returns a row of cols for each token, in t's memory.
 func (p *Pass) shaped(t kernels.Tensor, cols int) kernels.Tensor {

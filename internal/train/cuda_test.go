@@ -53,8 +53,8 @@ func (s setup) start(t *testing.T, f *modeltest.Fixture, backend kernels.Backend
 func TestGPUFineTunesLikeTheCPU(t *testing.T) {
 	eachOnGPU(t, func(t *testing.T, f *modeltest.Fixture, gpu kernels.Backend) {
 		for _, s := range []setup{
-			{state: Exact, memory: model.KeepAll},
-			{state: Compact, memory: model.KeepAll},
+			{state: Exact, memory: model.KeepProducts},
+			{state: Compact, memory: model.KeepProducts},
 			{state: OnHost, memory: model.Recompute},
 			{state: Exact, memory: model.Recompute, lora: true, dropout: 0.3},
 		} {
@@ -90,7 +90,7 @@ func TestGPUDoesGRPOLikeTheCPU(t *testing.T) {
 	eachOnGPU(t, func(t *testing.T, f *modeltest.Fixture, gpu kernels.Backend) {
 		questions := questions(f, lowShare)
 		work := func(job Job) workload { return p.workload(job, questions) }
-		s := setup{memory: model.KeepAll, lora: true}
+		s := setup{memory: model.KeepProducts, lora: true}
 		got, onGPU := s.start(t, f, gpu, work)
 		want, onCPU := s.start(t, f, modeltest.CPU(t), work)
 		var alike, all int
@@ -129,7 +129,7 @@ func TestGPUDoesGRPOLikeTheCPU(t *testing.T) {
 func TestGPUGradientsMatchPyTorch(t *testing.T) {
 	eachOnGPU(t, func(t *testing.T, f *modeltest.Fixture, gpu kernels.Backend) {
 		full := newRun(t, gpu, f.Base(), kernels.BF16)
-		trainer := full.begin(workload{}, 1000, model.KeepAll)
+		trainer := full.begin(workload{}, 1000, model.KeepProducts)
 		lora := newRun(t, gpu, f.Base(), kernels.BF16).withFixtureAdapter(f, 0)
 		for prefix, gradients := range map[string]map[string][]float32{
 			"sft.grad.":  full.gradients(trainer, trainer.teach(examples(f)), crossEntropy),

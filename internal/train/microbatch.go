@@ -97,7 +97,7 @@ func pack(groups []group, s scoring) (batch model.Batch, targets model.Targets, 
 		prefixes[i] = batch.AppendPrompt(g.prompt)
 		mask(prefixes[i], g.dropout)
 	}
-	targets.Objective = s.Objective
+	batch.Unscored, targets.Objective = len(batch.Tokens), s.Objective
 	for i, g := range groups {
 		for _, c := range g.completions {
 			mask(batch.Append(prefixes[i], slices.Concat(g.prompt.Tokens[g.prompt.Shared():], c.tokens[:len(c.tokens)-1])...), c.dropout)

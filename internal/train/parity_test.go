@@ -16,7 +16,7 @@ import (
 func eachSplit(t *testing.T, test func(f *modeltest.Fixture, r *run, tokens int, keep model.Memory)) {
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) {
 		for _, backend := range []kernels.Backend{ref.Backend{}, modeltest.CPU(t)} {
-			for tokens, keep := range map[int]model.Memory{1000: model.KeepAll, 999: model.Recompute, 110: model.KeepAll} {
+			for tokens, keep := range map[int]model.Memory{1000: model.KeepProducts, 999: model.Recompute, 110: model.KeepProducts} {
 				t.Run(fmt.Sprint(backend.Device().Name, "/", tokens), func(t *testing.T) {
 					test(f, newRun(t, backend, f.Base(), kernels.F32), tokens, keep)
 				})
@@ -96,7 +96,7 @@ func TestGRPOLossesMatchTRL(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) {
 		for _, lossType := range []string{"grpo", "dapo", "bnpo", "dr_grpo"} {
 			r := newRun(t, modeltest.CPU(t), f.Base(), kernels.F32).withFixtureAdapter(f, 0)
-			trainer, groups, s := fixtureStep(f, r, lossType, 110, model.KeepAll)
+			trainer, groups, s := fixtureStep(f, r, lossType, 110, model.KeepProducts)
 			r.gradients(trainer, groups, s)
 			r.steps = []Metrics{lossMetrics(groups, s)}
 			modeltest.Near(t, lossType, r.metric("loss"), []float32{f.GRPO.Losses[lossType]}, 1e-4)
@@ -117,7 +117,7 @@ func TestDropoutGradientIsTheSlopeUnderAnySplit(t *testing.T) {
 		s.ClipLow, s.ClipHigh = 1, 1e9 // smooth
 		return r, trainer, groups, s
 	}
-	r, trainer, groups, s := start(1000, model.KeepAll)
+	r, trainer, groups, s := start(1000, model.KeepProducts)
 	want := r.gradients(trainer, groups, s)
 	split, splitTrainer, splitGroups, _ := start(110, model.Recompute)
 	for name, got := range split.gradients(splitTrainer, splitGroups, s) {

@@ -63,7 +63,7 @@ type memory struct {
 }
 
 // maxLogitRows bounds a chunk of the head: more buys no speed.
-const maxLogitRows = 1024
+const maxLogitRows = 512
 
 // plan lays out the fastest plan that fits the device.
 func plan(m *model.Model, w workload) (*memory, error) {
@@ -102,9 +102,9 @@ func candidates(m *model.Model, w workload, device kernels.Device) iter.Seq[Plan
 	return func(yield func(Plan) bool) {
 		for _, state := range states {
 			for slots := range halving(w.samples.Slots, min(w.samples.Slots, 1)) {
-				for _, keep := range []model.Memory{model.KeepAll, model.Recompute} {
+				for _, keep := range []model.Memory{model.KeepProducts, model.Recompute} {
 					for tokens := range halving(w.fastest(m, device), w.sequence) {
-						logits := max(min(tokens/3, maxLogitRows), 1)
+						logits := max(min(tokens/6, maxLogitRows), 1)
 						if !yield(Plan{State: state, Slots: slots, Capacity: model.Capacity{Tokens: tokens, Logits: logits, Memory: keep}}) {
 							return
 						}

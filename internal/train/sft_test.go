@@ -14,7 +14,7 @@ func TestSmallUpdatesSurviveBF16(t *testing.T) {
 	fall := func(precision kernels.DType, state State) float32 {
 		r := newRun(t, modeltest.CPU(t), f.Base(), precision)
 		r.LearningRate = 1e-6
-		mem := layOut(r.Model, workload{}, Plan{State: state, Capacity: model.Capacity{Tokens: 400, Logits: 100, Memory: model.KeepAll}})
+		mem := layOut(r.Model, workload{}, Plan{State: state, Capacity: model.Capacity{Tokens: 400, Logits: 100, Memory: model.KeepProducts}})
 		modeltest.Must(t, mem.alloc(r.Load))
 		defer mem.free()
 		trainer := &trainer{Job: r.Job, memory: mem, steps: 600}
@@ -99,11 +99,12 @@ func TestEachTokenLinearAndStepHasItsOwnDropoutMask(t *testing.T) {
 	r := newRun(t, backend, f.Base(), kernels.F32, model.LoRA{Rank: 2, Alpha: 4, Dropout: 0.1})
 	r.MaxSteps = 2
 	r.sft(f)
-	tokens := 0
+	tokens, unscored := 0, 0
 	for i := range f.Samples {
+		unscored += len(f.Samples[i].IDs) - 1 // these skip the last three linears
 		tokens += len(f.Samples[i].IDs) + len(f.Samples[i].Completion) - 1 // the last is only a target
 	}
-	if want := tokens * 4 * r.Model.Layers * r.MaxSteps; len(backend.masks) != want {
+	if want := (tokens*4*r.Model.Layers - 3*unscored) * r.MaxSteps; len(backend.masks) != want {
 		t.Errorf("%d masks, want %d", len(backend.masks), want)
 	}
 }
