@@ -33,8 +33,6 @@ exec "copy" {
 }
 `
 
-var instant = target{time: 50 * time.Millisecond}
-
 const traces = "out/unfold.rows"
 
 // large is the number of rows that targets are set for. Above it, time may grow in proportion.
@@ -72,6 +70,7 @@ func (t *trial) startUp() error {
 	if t.rows >= large { // they read no rows
 		return nil
 	}
+	instant := target{time: 50 * time.Millisecond}
 	return errors.Join(t.repeated("`version`", 0, instant, "version"), t.repeated("`validate`", 0, instant, "validate", "p.hcl"))
 }
 
@@ -94,7 +93,7 @@ func (t *trial) exec() error {
 	}
 	usage, err := t.runPipeline("ran")
 	if err == nil {
-		t.add(line{what: "`exec` of `cat`", rows: t.rows, Usage: usage})
+		t.add(line{what: "`exec` of `cat`", rows: t.rows, Usage: usage, target: target{bytes: 1e9}})
 	}
 	return err
 }
@@ -119,6 +118,6 @@ func (t *trial) teach() error {
 func (t *trial) afterRun() error {
 	return errors.Join(
 		t.repeated("`plan` again", t.rows, target{time: t.scaled(200 * time.Millisecond)}, "plan", "p.hcl"),
-		t.repeated("`show --limit 3`", 3, instant, "show", traces, "--limit", "3"),
+		t.repeated("`show --limit 3`", 0, target{}, "show", traces, "--limit", "3"),
 		t.repeated("`gc`", t.rows, target{}, "gc"))
 }

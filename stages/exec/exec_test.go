@@ -115,6 +115,8 @@ func TestOutput(t *testing.T) {
 		"\ufeff" + `{"id":"b","n":1}` + "\r\n\r\n" + `{"id":"a","n":2.5,"count":3.0}`: `"count":3,"options":[],"images":[],"meta":{},"n":2.5}` + "\n" + `{"id":"b"`,
 		`{"id":"a","_filter":"short"}` + "\n" + `{"id":"b","_reject":"bad","n":{}}`:   "true short\nfalse bad",
 		`{"id":"a","_reject":null,"meta":{"k": "\u00e9"}}`:                            `"meta":{"k":"é"}}` + "\ntrue the command left it out",
+		`{"id":"a","text":"new","text":""}` + "\n" + `{"id":"b","count":2}`:           `"text":"","count":null,"options":[],"images":[],"meta":{}}` + "\n" + `{"id":"b","text":"","count":2`,
+		`{"id":"a","text":null,"meta":{}}`:                                            `{"id":"a","text":null,"count":null,"options":[],"images":[],"meta":{}}`,
 
 		`Loading…`:                         `line 1 is not a JSON object in UTF-8: "Loading…":` + "\n  its own words",
 		`{"id":"a","n":NaN}`:               `line 1 is not a JSON object in UTF-8, from "NaN}" on`,

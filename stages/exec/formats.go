@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -76,11 +77,14 @@ func whyNot(line []byte) string {
 	return fmt.Sprintf(", from %.20q on", line[max(0, bad.Offset-1):])
 }
 
-// decode keeps the order of an object's members, and the digits of a number.
+// decode keeps the order of an object's members, and the digits of a number. It copies
+// text, or one small value would keep its whole line in memory.
 func decode(v gjson.Result, depth int) (_ any, err error) {
 	switch {
 	case v.Type == gjson.Number:
-		return json.Number(v.Raw), nil
+		return json.Number(strings.Clone(v.Raw)), nil
+	case v.Type == gjson.String:
+		return strings.Clone(v.Str), nil
 	case v.Type != gjson.JSON:
 		return v.Value(), nil
 	case depth == maxDepth:
@@ -92,7 +96,7 @@ func decode(v gjson.Result, depth int) (_ any, err error) {
 		if inner, err = decode(value, depth+1); v.IsArray() {
 			list = append(list, inner)
 		} else {
-			object = append(object, dataset.Member{Name: key.Str, Value: inner})
+			object = append(object, dataset.Member{Name: strings.Clone(key.Str), Value: inner})
 		}
 		return err == nil
 	})

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ const (
 	rejectColumn = "_reject"
 )
 
-// sheet is a shard, and what the command has said of each of its rows.
+// sheet is a shard, and what the command has changed in each of its rows.
 type sheet struct {
 	rows    dataset.Batch
 	known   dataset.Schema // the input's columns and the declared ones
@@ -92,10 +93,34 @@ func (p *pass) take(row dataset.Object, typed dataset.Schema) error {
 	case at.answers[at.row] != nil:
 		return fmt.Errorf("the id %.80q comes twice", id)
 	}
-	at.answers[at.row], at.typed = row, typed
+	at.answers[at.row], at.typed = at.changes(row), typed
 	p.answered++
 	p.advance(1)
 	return nil
+}
+
+// changes leaves out of an answer what only repeats its row. Most commands return whole
+// rows, and the answers to a whole pass are held at once.
+func (at place) changes(answer dataset.Object) dataset.Object {
+	kept := dataset.Object{}
+	for _, m := range answer {
+		if gives(kept, m.Name) || !at.holds(m) { // of two with one name the last counts
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+func (at place) holds(m dataset.Member) bool {
+	j := at.known.Index(m.Name) // the input's columns come first
+	if j < 0 || j >= int(at.rows.NumCols()) || !at.known[j].Equal(at.rows.Schema().Field(j)) {
+		return false
+	}
+	cell := dataset.Cells(at.rows, j)(at.row)
+	if text, ok := cell.(string); ok {
+		return m.Value == text
+	}
+	return bytes.Equal(dataset.AppendJSON(nil, cell), dataset.AppendJSON(nil, m.Value))
 }
 
 // result lays each answer over its row.
