@@ -15,7 +15,7 @@ and "go mod download PATH@VERSION" fetches it. pf also links Go's standard libra
 whose licence and patent grant are those of golang.org/x/sys.
 `
 
-var legalName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|copyright|notice|patents)|[-_]licen[cs]e`)
+var legalName = regexp.MustCompile(`(?i)^((un)?licen[cs]e|copying|copyright|notice|patents)|[-_]licen[cs]e`)
 
 // notices gathers the licences of all that a program links. A package's folder, or one
 // above it, may have its own beside the module's.

@@ -204,7 +204,7 @@ func defaultOf(s stage.Setting, value reflect.Value, kind string) string {
 		return "as below"
 	case value.CanInt() || value.Kind() == reflect.Bool || value.CanFloat() && !(zeroIsUnset && value.IsZero()):
 		return code(fmt.Sprint(value))
-	case value.IsZero():
+	case value.IsZero() || kind == "model": // its description names it
 		return ""
 	}
 	return code(fmt.Sprintf("%q", value))

@@ -13,7 +13,8 @@ import (
 
 // A file that was named by mistake, such as a data set, is refused quickly and briefly.
 const (
-	mostBytes        = 4 << 20
+	mostBytes        = 1 << 20
+	mostNesting      = 1000 // the parser recurses
 	mostSyntaxErrors = 5
 )
 
@@ -44,6 +45,9 @@ func (l *loader) parseText(path string, text []byte) hcl.Body {
 	case bytes.Contains(text, []byte{0}): // as UTF-16 and most binary files do
 		l.errorf(nil, "Not UTF-8 text", "If %s is a pipeline or a var file, save it as UTF-8.", path)
 		return nil
+	case nesting(text) > mostNesting:
+		l.errorf(nil, "Nested too deeply", "%s has more than %d brackets open at once. Close them.", path, mostNesting)
+		return nil
 	}
 	parse := l.parser.ParseHCL
 	if filepath.Ext(path) == ".json" {
@@ -54,4 +58,19 @@ func (l *loader) parseText(path string, text []byte) hcl.Body {
 		return nil
 	}
 	return file.Body
+}
+
+// nesting counts brackets in strings and comments too, which the limit leaves room for.
+func nesting(text []byte) (deepest int) {
+	depth := 0
+	for _, c := range text {
+		switch c {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth = max(0, depth-1)
+		}
+		deepest = max(deepest, depth)
+	}
+	return deepest
 }
