@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"pathfinder/internal/safetensors"
 	"pathfinder/internal/weights"
@@ -65,10 +64,7 @@ func (m *Model) Load() error {
 	}
 	defer file.Close()
 	tensors := published(file)
-	spare := func(name string) bool {
-		return name == headName || strings.HasSuffix(name, "rotary_emb.inv_freq") || m.inTower(name)
-	}
-	if name, ok := m.base.Unknown(slices.Sorted(maps.Keys(tensors)), spare); ok {
+	if name, ok := m.base.Unknown(slices.Sorted(maps.Keys(tensors)), m.isSpare); ok {
 		return fmt.Errorf("%s: its weights hold %s, which its %s has no place for", m.files.Base, name, ConfigName)
 	}
 	err = m.LoadFrom(weights.Source(func(name string, _ []int) (safetensors.Tensor, bool) {

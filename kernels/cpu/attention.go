@@ -10,61 +10,42 @@ import (
 // queryRows is how many queries meet the keys at once.
 const queryRows = 48
 
-// past is one head's keys and values for a run of tokens.
-type past struct {
-	keys   panels // [dim, tokens]
-	values panels // [tokens, dim]
-}
-
-func (p past) len() int { return p.keys.cols }
-
-func (p past) slice(start, n int) past {
-	if n == 0 {
-		return past{}
-	}
-	return past{p.keys.columns(start, n), p.values.slice(start, n)}
-}
-
-// attend returns F32 rows for the queries q, which see all of prefix. They come in
-// equal runs, one for each of own. Each sees one more of its own than the last if
+// attend sets out for the queries q, which see all of prefix. They come in equal
+// runs, one for each of own. Each sees one more of its own than the last if
 // causal, and the last sees it all. Training and decoding both come here, and no
-// row depends on another, so they agree to the bit.
-func (w *worker) attend(logSums, q matrix, prefix past, own []past, causal bool) matrix {
-	offset, run, longest := kernels.RoundUp(prefix.len(), widestVector), q.rows/len(own), 0
-	for n := range own {
-		longest = max(longest, own[n].len())
+// row depends on another, so they agree to the bit. logSums is optional, and out may be q.
+func (w *worker) attend(out, logSums, q *matrix, prefix past, own []past, causal bool) {
+	offset, run, longest := kernels.RoundUp(prefix.len, widestVector), q.rows/len(own), 0
+	for _, p := range own {
+		longest = max(longest, p.len)
 	}
 	scores := w.block[0].matrix(kernels.F32, q.rows, offset+longest+w.width)
 	weights := w.block[1].matrix(q.dtype, q.rows, kernels.RoundUp(offset+longest, widestVector))
 	sums := w.block[2].matrix(kernels.F32, q.rows, kernels.RoundUp(q.cols, w.width))
-	if prefix.len() > 0 {
-		w.multiply(scores, q.left(), prefix.keys.padded(), false)
-	}
 	shifts, totals := w.rows[1].floats(q.rows), w.rows[2].floats(q.rows)
-	for n := range own {
-		first, length := n*run, own[n].len()
-		ownScores, ownWeights := scores.slice(first, run), weights.slice(first, run)
-		w.multiply(ownScores.columns(offset, length), q.slice(first, run).left(), own[n].keys.padded(), false)
-		v := sight{gap: prefix.len(), gapEnd: offset, first: offset + length}
+
+	w.score(scores.strip(0, 0), q.strip(0, 0), q.rows, prefix)
+	for n, p := range own {
+		v := sight{from: n * run, to: (n + 1) * run, first: offset + p.len, gap: prefix.len, gapEnd: offset}
 		if causal {
 			v.first, v.growth = v.first-(run-1), 1
 		}
-		w.softmax(&ownWeights, &ownScores, shifts[first:], totals[first:], v, softmaxScale(q.cols))
-		w.multiply(sums.slice(first, run), ownWeights.columns(offset, length).left(), own[n].values.padded(), false)
+		w.score(scores.strip(v.from, offset), q.strip(v.from, 0), run, p)
+		w.softmax(&weights, &scores, shifts, totals, &v, softmaxScale(q.cols))
+		w.blend(sums.strip(v.from, 0), weights.strip(v.from, offset), run, p, false)
 	}
-	if prefix.len() > 0 {
-		w.multiply(sums, weights.left(), prefix.values.padded(), true)
-	}
+	w.blend(sums.strip(0, 0), weights.strip(0, 0), q.rows, prefix, true)
+
 	sums.cols = q.cols
 	for i, total := range totals {
 		w.scale(sums.floats(i), sums.floats(i), 1/total)
 	}
-	if logSums.present() {
+	w.writeRows(*out, sums)
+	if logSums != nil {
 		for i, total := range totals {
 			logSums.floats(i)[0] = shifts[i] + float32(math.Log(float64(total)))
 		}
 	}
-	return sums
 }
 
 // writeRows sets dst to src, which is F32.
@@ -152,22 +133,26 @@ func (b *Backend) AttendWhole(a kernels.Attend) { b.attendBatch(a, false) }
 func (b *Backend) attendBatch(a kernels.Attend, causal bool) {
 	in, out, logSums := newBatch(a), matrixOf(a.Out), matrixOf(a.LogSum)
 	keys, values := b.packHeads(&b.shared[0], in, in.Query, true), b.packHeads(&b.shared[1], in, in.Query+in.KV, false)
+	heads := make([]kvHead, len(keys))
+	for i := range heads {
+		heads[i] = kvHead{keys[i], values[i]}
+	}
 	pastOf := func(segment, head int) past {
 		if segment < 0 {
 			return past{}
 		}
-		return past{keys[in.shared(segment, head)], values[in.shared(segment, head)]}
+		return past{kvHead: &heads[in.shared(segment, head)], len: int(in.segments[segment].Len)}
 	}
 	blocks, group := in.queryBlocks(), in.Query/in.KV
 	// The tasks that read a KV head are consecutive, so it stays in the processor's cache.
 	b.pool.run(len(blocks)*in.Query, func(w *worker, task int) {
 		k, head := blocks[task/group%len(blocks)], task/group/len(blocks)*group+task%group
 		start := int(in.segments[k.segment].Start) + k.from
-		own, logs := pastOf(k.segment, head), matrix{}
+		q, to, own := in.head(in.qkv, head).slice(start, k.n), in.head(out, head).slice(start, k.n), pastOf(k.segment, head)
+		var logs *matrix
 		if causal {
-			own, logs = own.slice(0, k.from+k.n), logSums.columns(head, 1).slice(start, k.n)
+			own.len, logs = k.from+k.n, new(logSums.columns(head, 1).slice(start, k.n))
 		}
-		w.writeRows(in.head(out, head).slice(start, k.n),
-			w.attend(logs, in.head(in.qkv, head).slice(start, k.n), pastOf(in.prefixes[k.segment], head), []past{own}, causal))
+		w.attend(&to, logs, &q, pastOf(in.prefixes[k.segment], head), []past{own}, causal)
 	})
 }

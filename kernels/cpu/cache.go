@@ -1,74 +1,76 @@
 package cpu
 
-import (
-	"runtime"
+import "pathfinder/kernels"
 
-	"pathfinder/kernels"
-)
-
-// cached returns one head of a KV cache, which holds panels, so that decoding
+// cached returns the heads of a KV cache, which holds panels, so that decoding
 // packs nothing. Values are rows of words that no panel pads; they come before
 // the keys, so reading past their end stays inside the cache.
-func (b *Backend) cached(cache kernels.Tensor, h kernels.Heads, head int) past {
+func (b *Backend) cached(cache kernels.Tensor, h kernels.Heads) []kvHead {
 	data, size := items[byte](cache), cache.Rows*h.Dim*cache.DType.Size()
-	p := past{b.layout(cache.DType, h.Dim, cache.Rows), b.layout(cache.DType, cache.Rows, h.Dim)}
-	p.values.data, p.values.step, p.values.next = data[head*size:], 4*h.Dim, 4*b.width
-	p.keys.data = data[(h.KV+head)*size:]
-	return p
+	heads := make([]kvHead, h.KV)
+	for i := range heads {
+		p := &heads[i]
+		p.keys, p.values = b.layout(cache.DType, h.Dim, cache.Rows), b.layout(cache.DType, cache.Rows, h.Dim)
+		p.values.data, p.values.step, p.values.next = data[i*size:], 4*h.Dim, 4*b.width
+		p.keys.data = data[(h.KV+i)*size:]
+	}
+	return heads
 }
 
-// Remember implements kernels.Attention.
-func (b *Backend) Remember(cache, qkv, rows kernels.Tensor, h kernels.Heads) {
-	in, slots := &batch{Heads: h, qkv: matrixOf(qkv)}, items[int32](rows)
-	const run = 8
-	runs := kernels.CeilDiv(len(slots), run)
-	// The order is Recall's, so a thread will mostly read what it wrote.
-	b.pool.each(h.KV*runs, 8*min(run, len(slots))*h.Dim, func(_ *worker, task int) {
-		head, first := task/runs, task%runs*run
-		p, tokens := b.cached(cache, h, head), slots[first:min(first+run, len(slots))]
-		keys, values := in.head(in.qkv, h.Query+head), in.head(in.qkv, h.Query+h.KV+head)
-		// A key's words are each in a cache line of their own. Loads wait for many at once, and stores for few.
-		var touched uint32
-		for _, token := range tokens {
-			column := p.key(int(token))
-			for step := range p.keys.steps() {
-				touched += column[step*p.keys.width]
-			}
-		}
-		runtime.KeepAlive(touched)
-		for i, token := range tokens {
-			p.set(int(token), keys.bytes(first+i), values.bytes(first+i))
-		}
-	})
+// key returns where a token's key begins. Its words are a step apart.
+func (p *kvHead) key(token int) []byte {
+	return p.keys.data[token/p.keys.width*p.keys.next+token%p.keys.width*4:]
 }
 
-// key returns a token's key as every width-th word.
-func (p *past) key(token int) []uint32 {
-	return kernels.Cast[uint32](p.keys.data[token/p.keys.width*p.keys.next:])[token%p.keys.width:]
+// value returns the row of words that holds a token's value.
+func (p *kvHead) value(token int) []byte {
+	return p.values.data[token/perWord(p.values.dtype)*p.values.step:][:p.values.step]
 }
 
-// set stores one token's key and value.
-func (p *past) set(token int, key, value []byte) {
-	column, width := p.key(token), p.keys.width
+func (p *kvHead) set(token int, key, value []byte) {
+	column, width := kernels.Cast[uint32](p.key(token)), p.keys.width
 	for step, word := range kernels.Cast[uint32](key) {
 		column[step*width] = word
 	}
 	if p.values.dtype == kernels.F32 {
-		copy(p.values.data[token*p.values.step:], value)
+		copy(p.value(token), value)
 		return
 	}
-	halves := kernels.Cast[uint16](p.values.data[token/2*p.values.step:])[token%2:]
+	halves := kernels.Cast[uint16](p.value(token))[token%2:]
 	for j, half := range kernels.Cast[uint16](value) {
 		halves[2*j] = half
 	}
 }
 
-// before has next come from memory while p is in use.
-func (p past) before(next past) past {
-	if p.len() > 0 && next.len() > 0 {
-		p.keys.then, p.values.then = &next.keys.data[0], &next.values.data[0]
+// fetch starts to bring in size bytes of each of some rows, to be written. Stores that
+// find their lines in memory or in another core wait for few at a time, and hold up all later ones.
+func (w *worker) fetch(data []byte, stride, rows, size int) {
+	for at := 0; at < size && w.lanes > 0; at += 64 {
+		fetchVectors(&data[at], stride, rows)
 	}
-	return p
+}
+
+// Remember implements kernels.Attention.
+func (b *Backend) Remember(cache, qkv, rows kernels.Tensor, h kernels.Heads) {
+	const run = 8
+	in, slots, heads := matrixOf(qkv), items[int32](rows), b.cached(cache, h)
+	runs, size := kernels.CeilDiv(len(slots), run), h.Dim*qkv.DType.Size()
+	// The order is Recall's, so a thread will mostly read what it wrote.
+	b.pool.each(h.KV*runs, 8*min(run, len(slots))*h.Dim, func(w *worker, task int) {
+		head, first := task/runs, task%runs*run
+		p, tokens := &heads[head], slots[first:min(first+run, len(slots))]
+		key, value := (h.Query+head)*size, (h.Query+h.KV+head)*size
+		w.fetch(in.bytes(first)[key:], in.stride, len(tokens), size)
+		w.fetch(in.bytes(first)[value:], in.stride, len(tokens), size)
+		for _, token := range tokens {
+			w.fetch(p.key(int(token)), p.keys.step, p.keys.steps(), 4)
+			w.fetch(p.value(int(token)), 0, 1, p.values.step)
+		}
+		for i, token := range tokens {
+			row := in.bytes(first + i)
+			p.set(int(token), row[key:][:size], row[value:][:size])
+		}
+	})
 }
 
 // mostKin is the most samples that meet a shared prefix at once.
@@ -89,35 +91,37 @@ func kin(list []kernels.Segment, limit int) []int {
 // Recall implements kernels.Attention. A task is one KV head of samples that share
 // a prefix, which it reads once.
 func (b *Backend) Recall(out, qkv, cache, segments kernels.Tensor, h kernels.Heads) {
-	list, group := items[kernels.Segment](segments), h.Query/h.KV
+	list, heads, to, from := items[kernels.Segment](segments), b.cached(cache, h), matrixOf(out), matrixOf(qkv)
 	bounds := kin(list, min(mostKin, max(1, h.KV*len(list)/(2*len(b.pool.workers)))))
-	runs, to, from := len(bounds)-1, matrixOf(out), matrixOf(qkv)
+	runs, group, token := len(bounds)-1, h.Query/h.KV, h.Dim*cache.DType.Size()
 	b.pool.run(h.KV*runs, func(w *worker, task int) {
 		head, first, end := task/runs, bounds[task%runs], bounds[task%runs+1]
-		heads := func(m matrix, sample int) matrix { return m.columns(head*group*h.Dim, group*h.Dim).fold(sample, h.Dim) }
-		now := b.cached(cache, h, head)
-		later, following := now, list[end:]
-		if end == len(list) && head+1 < h.KV {
-			later, following = b.cached(cache, h, head+1), list
+		at, size := head*group*token, group*token // of a sample's queries
+		w.fetch(to.bytes(first)[at:], to.stride, end-first, size)
+		next, skipped := list[end:], 0
+		if end < len(list) {
+			w.fetch(from.bytes(end)[at:], from.stride, min(end-first, len(next)), size)
+		} else if head+1 < h.KV {
+			next, skipped = list, cache.Rows
 		}
-		prefix := now.prefixOf(list[first])
-		if len(following) > 0 {
-			prefix = prefix.before(later.prefixOf(following[0]))
-		}
+
 		var own [mostKin]past
-		q := w.block[3].matrix(from.dtype, (end-first)*group, h.Dim)
-		for n, s := range list[first:end] {
-			if own[n] = now.ownOf(s); n < len(following) {
-				own[n] = own[n].before(later.ownOf(following[n]))
-			}
-			copyRows(q.slice(n*group, group), heads(from, first+n))
+		prefix := past{kvHead: &heads[head], start: int(list[first].PrefixStart), len: int(list[first].PrefixLen)}
+		if len(next) > 0 {
+			prefix.ahead = (skipped + int(next[0].PrefixStart) - prefix.start) * token
 		}
-		sums := w.attend(matrix{}, q, prefix, own[:end-first], false)
+		rows := (end - first) * group
+		q := matrix{w.block[3].bytes(rows * token), from.dtype, rows, h.Dim, token}
+		for n, s := range list[first:end] {
+			own[n] = past{kvHead: &heads[head], start: int(s.Start), len: int(s.Len)}
+			if n < len(next) {
+				own[n].ahead = (skipped + int(next[n].Start-s.Start)) * token
+			}
+			copy(q.data[n*size:], from.bytes(first + n)[at:][:size])
+		}
+		w.attend(&q, nil, &q, prefix, own[:end-first], false)
 		for n := range end - first {
-			w.writeRows(heads(to, first+n), sums.slice(n*group, group))
+			copy(to.bytes(first + n)[at:][:size], q.data[n*size:])
 		}
 	})
 }
-
-func (p past) prefixOf(s kernels.Segment) past { return p.slice(int(s.PrefixStart), int(s.PrefixLen)) }
-func (p past) ownOf(s kernels.Segment) past    { return p.slice(int(s.Start), int(s.Len)) }

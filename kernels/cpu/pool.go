@@ -25,12 +25,13 @@ type worker struct {
 	bed  bed
 	_    apart
 
-	tile  tile
-	held  held
-	rows  [5]scratch // F32 copies of rows
-	edge  scratch    // a tile that overhangs its matrix
-	even  scratch    // rows padded to whole words
-	block [8]scratch // attention's matrices
+	tile   tile
+	kernel func(*tile)
+	held   held
+	rows   [5]scratch // F32 copies of rows
+	edge   scratch    // a tile that overhangs its matrix
+	even   scratch    // rows padded to whole words
+	block  [8]scratch // attention's matrices
 }
 
 // pool runs jobs on the caller's thread, as worker 0, and on workers that stay awake
