@@ -1,4 +1,4 @@
-// Package cpu runs kernels on all cores, with generated AVX-512 and AVX2
+// Package cpu runs kernels on all cores, with generated AVX-512, AVX2 and NEON
 // assembly, and in plain Go elsewhere.
 //
 // On one instruction set its results are exact: the order of every sum follows

@@ -18,8 +18,6 @@ type panels struct {
 	depth, cols int
 	width       int
 	step, next  int // bytes to the next word in depth, and to the next panel
-	// then is read after these panels, and is laid out like them. It may be nil.
-	then *byte
 }
 
 // layout returns panels that still lack their data, of size() bytes.
@@ -84,11 +82,8 @@ func (w *worker) multiplyPanel(dst matrix, a left, b panels, panel int, scale fl
 	t.scale, t.accumulate, t.narrow = scale, accumulate, dst.dtype == kernels.BF16
 	ahead := uintptr(unsafe.Pointer(t.b))
 	t.aheadStep = 0
-	if b.then != nil || panel+1 < b.count() {
+	if panel+1 < b.count() {
 		ahead += uintptr(b.next)
-		if b.then != nil {
-			ahead = uintptr(unsafe.Pointer(b.then)) + uintptr(panel*b.next)
-		}
 		t.aheadStep = kernels.CeilDiv(b.step, kernels.CeilDiv(dst.rows, tileRows))
 	}
 	dst = dst.columns(panel*w.width, min(w.width, b.cols-panel*w.width))
