@@ -44,7 +44,7 @@ func TestAnyDifferenceInTheWorkIsNamed(t *testing.T) {
 	w := work{Kind: sft, Model: smol, Greedy: true}
 	mine := timing{Seconds: []float64{1, 1}, Tokens: 20, Sequences: 2, Trained: 9, Updates: 2, FirstLoss: 3, Greedy: [][]int32{{1, 2, 3, 4, 5}, {5, 6, 7, 8, 9}}}
 	for want, change := range map[string]func(*timing){
-		"":                   func(t *timing) { t.FirstLoss, t.Greedy = 3.01, [][]int32{{1, 2, 3, 4, 0}, {5, 0, 0, 0, 0}} },
+		"":                   func(t *timing) { t.FirstLoss = 3.01 },
 		"timed steps":        func(t *timing) { t.Seconds = t.Seconds[1:] },
 		"tokens":             func(t *timing) { t.Tokens++ },
 		"sequences":          func(t *timing) { t.Sequences++ },
@@ -52,9 +52,11 @@ func TestAnyDifferenceInTheWorkIsNamed(t *testing.T) {
 		"optimizer steps":    func(t *timing) { t.Updates++ },
 		"first loss: 3.1":    func(t *timing) { t.FirstLoss = 3.1 },
 		"first loss: NaN":    func(t *timing) { t.FirstLoss = math.NaN() },
-		"0 of 2 greedy":      func(t *timing) { t.Greedy = [][]int32{{1, 2, 3, 0, 5}, {5}} },
+		"greedy sample 1":    func(t *timing) { t.Likeliest[1][1] = []int32{0, 7} },
+		"greedy samples":     func(t *timing) { t.Likeliest = nil },
 	} {
 		theirs := mine
+		theirs.Likeliest = [][][]int32{{{1}, {2, 0}, {3}}, {{5}, {0, 6}, {0}}}
 		change(&theirs)
 		if err := sameWork(w, mine, theirs); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

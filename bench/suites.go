@@ -54,7 +54,7 @@ var tuned = []work{
 		Name: "full SFT", Kind: sft, Model: smol, Prompts: 4, Prompt: 32, Completion: 480, Steps: 3,
 		Peers: []peer{trl(4, 1.6), trainer(4, 1.6)}, LeastRate: 950,
 	},
-	{Name: "traces of mixed length", Kind: sft, Model: smol, Prompts: 8, Traces: true, Steps: 1, Peers: []peer{trl(1, 2), trainer(1, 1)}},
+	{Name: "traces of mixed length", Kind: sft, Model: smol, Prompts: 6, Traces: true, Steps: 1, Peers: []peer{trl(1, 2), trainer(1, 1)}},
 	{
 		Name: "decoding", Kind: decode, Model: smol, Prompts: 16, Prompt: 256, Completion: 128, Options: 4, Steps: 2, AfterPrompts: true, Greedy: true,
 		Peers: []peer{generate(5), llamaCPP},
@@ -73,8 +73,8 @@ var untuned = []work{
 	{Name: "decoding, long prompts included", Kind: decode, Model: smol, Prompts: 4, Prompt: 2000, Completion: 32, Options: 4, Greedy: true, Peers: []peer{generate(1), llamaCPP}},
 	{Name: "decoding, batch 1", Kind: decode, Model: smol, Prompts: 1, Prompt: 256, Completion: 128, Options: 4, Steps: 1, AfterPrompts: true, Greedy: true, Peers: []peer{generate(1), llamaCPP}},
 	{Name: "decoding, batch 64", Kind: decode, Model: smol, Prompts: 64, Prompt: 96, Completion: 32, AfterPrompts: true, Greedy: true, Peers: []peer{generate(1), llamaCPP}},
-	{Name: "GRPO, 16 samples", Kind: grpo, Model: smol, Prompts: 1, Generations: 16, Prompt: 256, Completion: 64, Options: 4, Peers: []peer{trlGRPO(2)}},
-	{Name: "GRPO, ten options", Kind: grpo, Model: smol, Prompts: 2, Generations: 4, Prompt: 333, Completion: 100, Options: 10, Peers: []peer{trlGRPO(2)}},
+	{Name: "GRPO, 16 samples", Kind: grpo, Model: smol, Prompts: 1, Generations: 16, Prompt: 192, Completion: 64, Options: 4, Peers: []peer{trlGRPO(2)}},
+	{Name: "GRPO, ten options", Kind: grpo, Model: smol, Prompts: 1, Generations: 4, Prompt: 333, Completion: 100, Options: 10, Peers: []peer{trlGRPO(2)}},
 	{Name: "GRPO, images with SmolVLM", Kind: grpo, Model: smolVLM, Format: "JPEG", Prompts: 2, Generations: 4, Prompt: 256, Completion: 64, Options: 4, Peers: []peer{trlGRPO(2)}},
 }
 

@@ -17,13 +17,15 @@ type timing struct {
 	Seconds   []float64 `json:"seconds"` // of each step
 	PeakBytes int64     `json:"-"`       // if it had a process of its own
 
-	Tokens    int       `json:"tokens"`    // in a step; pixel values, in preprocessing
-	Sequences int       `json:"sequences"` // in a step
-	Trained   int       `json:"trained"`   // parameters
-	Updates   int       `json:"updates"`   // by the optimizer
-	FirstLoss float64   `json:"first_loss"`
-	Greedy    [][]int32 `json:"greedy"`
-	Answer    string    `json:"-"`
+	Tokens    int     `json:"tokens"`    // in a step; pixel values, in preprocessing
+	Sequences int     `json:"sequences"` // in a step
+	Trained   int     `json:"trained"`   // parameters
+	Updates   int     `json:"updates"`   // by the optimizer
+	FirstLoss float64 `json:"first_loss"`
+	Answer    string  `json:"-"` // pf's first token, or the peer's likeliest
+	// Greedy is pf's samples. For the first tokens of each, a peer gives its own, and then any that nearly tie with it.
+	Greedy    [][]int32   `json:"-"`
+	Likeliest [][][]int32 `json:"likeliest"`
 
 	Device   string   `json:"device"`
 	Versions []string `json:"versions"`
@@ -36,12 +38,8 @@ func (t timing) median() float64 {
 	return (s[len(s)/2] + s[(len(s)-1)/2]) / 2
 }
 
-const (
-	// lossTolerance is a few times what rounding to bf16 does to a loss.
-	lossTolerance = 0.01
-	// Rounding also breaks near ties, and then two samples part for good. So only their starts must agree.
-	greedyStart = 4
-)
+// lossTolerance is many times what rounding to bf16 does to a loss.
+const lossTolerance = 0.01
 
 // sameWork says how a peer's work differs from pf's. Random weights are each side's own, so their results may.
 func sameWork(w work, mine, theirs timing) error {
@@ -62,17 +60,22 @@ func sameWork(w work, mine, theirs timing) error {
 		differ(!(math.Abs(theirs.FirstLoss/mine.FirstLoss-1) <= lossTolerance), "first loss", mine.FirstLoss, theirs.FirstLoss)
 	}
 	if w.Model != "" && w.Greedy {
-		alike := 0
-		for i, sample := range theirs.Greedy[:min(len(theirs.Greedy), len(mine.Greedy))] {
-			if slices.Equal(sample[:min(greedyStart, len(sample))], mine.Greedy[i][:greedyStart]) {
-				alike++
-			}
-		}
-		if 2*alike < mine.Sequences {
-			differences = append(differences, fmt.Errorf("only %d of %d greedy samples start as pf's", alike, mine.Sequences))
+		count("greedy samples", len(mine.Greedy), len(theirs.Likeliest))
+		for i := range min(len(mine.Greedy), len(theirs.Likeliest)) {
+			differ(!agree(mine.Greedy[i], theirs.Likeliest[i]), fmt.Sprint("greedy sample ", i), mine.Greedy[i][:len(theirs.Likeliest[i])], theirs.Likeliest[i])
 		}
 	}
 	return errors.Join(differences...)
+}
+
+// agree reports whether two greedy samples are the same, or part at a near tie, after which nothing can be compared.
+func agree(sample []int32, likeliest [][]int32) bool {
+	for i, tokens := range likeliest {
+		if sample[i] != tokens[0] {
+			return slices.Contains(tokens, sample[i])
+		}
+	}
+	return len(likeliest) > 0
 }
 
 // addStep records a step of pf's training from its metrics.

@@ -73,7 +73,7 @@ func (w work) rate(t timing) (rate float64, unit string) {
 		return float64(t.Sequences) / t.median(), "images/s"
 	case w.Kind == decode && w.Device == "cuda":
 		return float64(t.Tokens/w.Prompts) / t.median(), "steps/s"
-	case w.Kind == decode, w.Kind == sft:
+	case w.AfterPrompts, w.Kind == sft:
 		return float64(t.Tokens) / t.median(), "tokens/s"
 	}
 	return 0, ""

@@ -6,6 +6,8 @@ import sys
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from timing import likeliest
+
 
 def main() -> None:
     folder, message = sys.argv[1:]
@@ -14,7 +16,7 @@ def main() -> None:
     turns = [{"role": "user", "content": message}]
     prompt = tokenizer.apply_chat_template(turns, add_generation_prompt=True, return_tensors="pt")
     with torch.inference_mode():
-        tokens = model(**prompt, logits_to_keep=1).logits.flatten().topk(3).indices
+        tokens = likeliest(model(**prompt, logits_to_keep=1).logits.flatten().float().numpy())
     print(*(tokenizer.decode(token) for token in tokens), flush=True)
 
 

@@ -1,5 +1,6 @@
 """Decodes a batch of sequences greedily with llama.cpp. Options, but for dtype, go to its context."""
 
+import math
 import os
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from importlib.metadata import version
 import llama_cpp as llama
 import numpy as np
 
-from timing import Job, Timing, decoding, serve, versions
+from timing import CHECKED_TOKENS, Decoded, Job, Logits, Timing, decoding, serve, versions
 
 
 def load(job: Job) -> object:
@@ -31,7 +32,7 @@ def measure(job: Job) -> Timing:
     sequences, length = len(prompts), job["prompt"]
     settings = llama.llama_context_default_params()
     settings.n_seq_max, settings.n_batch = sequences, sequences * length
-    settings.n_ctx = sequences * (length + job["completion"])
+    settings.n_ctx = sequences * math.ceil((length + job["completion"]) / 256) * 256  # as it pads them
     settings.n_threads = settings.n_threads_batch = threads
     for name, value in job["options"].items():
         getattr(settings, name)  # ctypes would take any name
@@ -40,8 +41,8 @@ def measure(job: Job) -> Timing:
     vocabulary = llama.llama_vocab_n_tokens(llama.llama_model_get_vocab(model))
     batch = llama.llama_batch_init(settings.n_batch, 0, 1)
 
-    def extend(texts: list[list[int]], start: int) -> list[int]:
-        """Adds tokens to each sequence, and returns the likeliest to follow."""
+    def extend(texts: list[list[int]], start: int) -> Logits:
+        """Adds tokens to each sequence, and returns a view of the logits that follow."""
         n = 0
         for sequence, tokens in enumerate(texts):
             for i, token in enumerate(tokens):
@@ -51,17 +52,19 @@ def measure(job: Job) -> Timing:
         batch.n_tokens = n
         if status := llama.llama_decode(context, batch):
             sys.exit(f"llama_decode returned {status}")
-        logits = np.ctypeslib.as_array(llama.llama_get_logits(context), (sequences, vocabulary))
-        return [int(token) for token in logits.argmax(1)]
+        return np.ctypeslib.as_array(llama.llama_get_logits(context), (sequences, vocabulary))
 
-    def run() -> tuple[list[list[int]], float, float]:
+    def run() -> Decoded:
         llama.llama_memory_clear(llama.llama_get_memory(context), False)
         start = time.perf_counter()
-        steps = [extend(prompts, 0)]
-        first = time.perf_counter()
+        logits = extend(prompts, 0)
+        first, kept, drawn = time.perf_counter(), [logits.copy()], len(logits)
         for position in range(length, length + job["completion"] - 1):
-            steps.append(extend([[token] for token in steps[-1]], position))
-        return [list(s) for s in zip(*steps, strict=True)], first - start, time.perf_counter() - start
+            logits = extend(logits.argmax(1, keepdims=True).tolist(), position)
+            drawn += len(logits)
+            if len(kept) < CHECKED_TOKENS:
+                kept.append(logits.copy())
+        return Decoded(drawn, first - start, time.perf_counter() - start, kept)
 
     extend([prompt[:1] for prompt in prompts], 0)  # reads the weights in
     device = f"{threads} threads, {built_for.replace(' = 1 |', '').strip().removeprefix('CPU : ')}"

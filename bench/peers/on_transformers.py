@@ -5,7 +5,7 @@ import transformers
 from torch import Tensor
 
 from models import device, load, now
-from timing import Job, Timing, decoding, serve, versions
+from timing import CHECKED_TOKENS, Decoded, Job, Timing, decoding, serve, versions
 
 
 def measure(job: Job) -> Timing:
@@ -15,12 +15,15 @@ def measure(job: Job) -> Timing:
     options = job["options"] | ({} if job["greedy"] else {"do_sample": True, "top_k": 0})
 
     @torch.inference_mode()  # type: ignore[untyped-decorator]
-    def run(prompts: Tensor = prompts, n: int = job["completion"]) -> tuple[list[list[int]], float, float]:
+    def run(prompts: Tensor = prompts, n: int = job["completion"]) -> Decoded:
         start, first = now(), 0.0
+        logits: list[Tensor] = []
 
-        def note_first_token(_: Tensor, scores: Tensor) -> Tensor:
+        def watch(_: Tensor, scores: Tensor) -> Tensor:
             nonlocal first
             first = first or now()
+            if len(logits) < CHECKED_TOKENS:
+                logits.append(scores)
             return scores
 
         ids = model.generate(
@@ -28,10 +31,11 @@ def measure(job: Job) -> Timing:
             attention_mask=torch.ones_like(prompts),
             max_new_tokens=n,
             disable_compile=True,
-            logits_processor=[note_first_token],
+            logits_processor=[watch],
             **options,
         )
-        return ids[:, prompts.size(1) :].tolist(), first - start, now() - start
+        last, tokens = now(), ids.numel() - prompts.numel()
+        return Decoded(tokens, first - start, last - start, [step.cpu().numpy() for step in logits])
 
     run(prompts[:, :4], 3)  # a first call imports and sets up much
     return decoding(job, run) | {"device": device(model), "versions": versions("torch", "transformers")}

@@ -4,11 +4,19 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 Job = dict[str, Any]
 Timing = dict[str, Any]
+Logits = NDArray[np.float32]
+
+CHECKED_TOKENS = 8
+NEAR_TIE = 0.5  # four of bf16's steps, at a logit of 16 to 32
 
 
 def serve(measure: Callable[[Job], Timing]) -> None:
@@ -22,15 +30,27 @@ def versions(*packages: str) -> list[str]:
     return [f"{package} {version(package)}" for package in packages]
 
 
-def decoding(job: Job, run: Callable[[], tuple[list[list[int]], float, float]]) -> Timing:
-    """Times run, which returns its samples, and the seconds until their first tokens and their last."""
-    seconds, untimed = [], int(job["after_prompts"])
-    for _ in range(job["runs"]):
-        samples, first, last = run()
-        seconds.append(last - untimed * first)
+def likeliest(logits: Logits) -> list[int]:
+    """Returns the tokens that rounding could make the likeliest, in order."""
+    return sorted(np.flatnonzero(logits >= logits.max() - NEAR_TIE).tolist(), key=lambda t: -logits[t])
+
+
+@dataclass
+class Decoded:
+    """One run of decoding, with its times from the start."""
+
+    tokens: int
+    first_token: float
+    last_token: float
+    logits: list[Logits]  # [sequences, vocabulary], for each of the first CHECKED_TOKENS
+
+
+def decoding(job: Job, run: Callable[[], Decoded]) -> Timing:
+    runs, untimed = [run() for _ in range(job["runs"])], int(job["after_prompts"])
+    sequences = np.stack(runs[-1].logits, 1)
     return {
-        "seconds": seconds,
-        "tokens": sum(len(sample) - untimed for sample in samples),
-        "sequences": len(samples),
-        "greedy": samples if job["greedy"] else None,
+        "seconds": [each.last_token - untimed * each.first_token for each in runs],
+        "tokens": runs[-1].tokens - untimed * len(sequences),
+        "sequences": len(sequences),
+        "likeliest": [[likeliest(step) for step in steps] for steps in sequences] if job["greedy"] else None,
     }
