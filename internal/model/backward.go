@@ -16,7 +16,7 @@ func (p *Pass) backward() {
 	normBackward(p.final, p.m.norm)
 	for i := p.m.Layers - 1; i >= 0; i-- {
 		l, a := &p.m.layers[i], &p.layers[i]
-		if i < p.m.Layers-1 {
+		if p.capacity.Memory != KeepAll && i < p.m.Layers-1 {
 			p.restore(i)
 		}
 		dGated := p.shaped(p.dWide, p.m.MLP)
@@ -49,11 +49,11 @@ func (p *Pass) restore(i int) {
 	l, a := &p.m.layers[i], &p.layers[i]
 	p.ops.AddNorm(p.norm(a.entry, l.attentionGain, a.entry.sum, kernels.Tensor{}))
 	if p.capacity.Memory == KeepProducts {
-		p.ops.AddNorm(p.norm(a.middle, l.mlpGain, a.middle.sum, kernels.Tensor{}))
+		p.ops.AddNorm(p.norm(a.middle, l.mlpGain, a.entry.sum, a.mixed))
 		p.ops.SwiGLU(p.used(a.gated), p.used(a.gateUp))
 		return
 	}
-	p.layer(i, a, p.used(p.final.normed), p.attend) // the head is done with it
+	p.layer(i, a, p.attend)
 	if p.m.trained != nil {
 		p.lower(p.m.trained, l.down, p.used(a.gated), a)
 	}

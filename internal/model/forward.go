@@ -73,7 +73,7 @@ func (p *Pass) run(adapters []*Adapter, keep bool, attend attention) {
 			a = &p.layers[i]
 		}
 		p.ops.AddNorm(p.norm(a.entry, l.attentionGain, residual, delta))
-		if !p.layer(i, a, delta, attend) {
+		if !p.layer(i, a, attend) {
 			return
 		}
 		p.linear(l.down, delta, a.gated, a)
@@ -83,8 +83,8 @@ func (p *Pass) run(adapters []*Adapter, keep bool, attend attention) {
 }
 
 // layer computes a layer from its entry to just before its last product, which
-// is all that a backward pass reads. delta is scratch. It reports whether the pass goes on.
-func (p *Pass) layer(i int, a *activations, delta kernels.Tensor, attend attention) bool {
+// is all that a backward pass reads. It reports whether the pass goes on.
+func (p *Pass) layer(i int, a *activations, attend attention) bool {
 	l := &p.m.layers[i]
 	p.linear(l.qkv, a.qkv, a.entry.normed, a)
 	p.eachHeadNorm(l, a, a.qkv, func(x, raw kernels.Tensor, gain *Param) { p.ops.HeadNorm(x, raw, gain.Value, p.m.Eps) })
@@ -95,9 +95,9 @@ func (p *Pass) layer(i int, a *activations, delta kernels.Tensor, attend attenti
 	if i == p.m.Layers-1 {
 		p.first = p.batch.Unscored
 	}
-	p.linear(l.out, delta, a.attended, a)
+	p.linear(l.out, a.mixed, a.attended, a)
 
-	p.ops.AddNorm(p.norm(a.middle, l.mlpGain, a.entry.sum, delta))
+	p.ops.AddNorm(p.norm(a.middle, l.mlpGain, a.entry.sum, a.mixed))
 	p.linear(l.gateUp, a.gateUp, a.middle.normed, a)
 	p.ops.SwiGLU(p.used(a.gated), p.used(a.gateUp))
 	return true

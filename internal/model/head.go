@@ -9,9 +9,14 @@ import (
 // maxBanned bounds a model's stop ids.
 const maxBanned = 256
 
-// gradientChunks is how many chunks of logits go back through the head together. That way
-// costs more to start: it repacks the weights, and reads and writes all of their gradient.
-const gradientChunks = 4
+// backwardRows is how many rows go back through the head together, in several chunks of logits. The way
+// back costs more to start, and more again if it adds to the head's gradient.
+func (m *Model) backwardRows(c Capacity) int {
+	if m.Adapted() {
+		return min(2*c.Logits, c.Tokens)
+	}
+	return min(4*c.Logits, c.Tokens)
+}
 
 // head is the output layer's working memory. Logits exist a chunk at a time.
 type head struct {
@@ -28,7 +33,7 @@ func (m *Model) newHead(block *kernels.Block, c Capacity) head {
 		banned: block.New(kernels.I32, 1, maxBanned), banning: block.New(kernels.I32, c.Tokens, 1),
 	}
 	if c.Memory != ForwardOnly {
-		h.dLogits = block.New(m.Precision, min(gradientChunks*c.Logits, c.Tokens), m.Vocabulary)
+		h.dLogits = block.New(m.Precision, m.backwardRows(c), m.Vocabulary)
 	}
 	return h
 }
@@ -82,7 +87,7 @@ func (p *Pass) score(t Targets, dLogits kernels.Tensor) (stats kernels.Tensor) {
 	first := len(p.batch.Tokens) - count
 	kernels.Write(p.ops, h.targets.Slice(0, count), t.Tokens)
 	kernels.Write(p.ops, h.terms.Slice(0, count), t.Terms)
-	for at, n := range evenRuns(count, gradientChunks*p.capacity.Logits) {
+	for at, n := range evenRuns(count, p.m.backwardRows(p.capacity)) {
 		for i, rows := range evenRuns(n, p.capacity.Logits) {
 			p.ops.Score(kernels.Scoring{
 				Stats: h.stats.Slice(at+i, rows), DLogits: dLogits.Slice(i, rows), Logits: p.Logits(first+at+i, rows),

@@ -9,7 +9,8 @@ type Memory int
 const (
 	ForwardOnly  Memory = iota
 	Recompute           // each layer's input; the rest is computed again
-	KeepProducts        // all but the outputs of the norms and of SwiGLU, which are cheap to compute again
+	KeepProducts        // that, and what products and attention give; norms and SwiGLU are cheap to compute again
+	KeepAll
 )
 
 // Capacity is the most that a Pass takes at once.
@@ -52,6 +53,7 @@ type activations struct {
 	entry, middle    stream
 	qkv, rawQK       kernels.Tensor // rawQK is from before the head norm
 	attended, logSum kernels.Tensor
+	mixed            kernels.Tensor // what attention adds to the residual
 	gateUp, gated    kernels.Tensor
 	low              [linearsPerLayer]kernels.Tensor // the trained adapter's inner values
 }
@@ -66,7 +68,7 @@ func (m *Model) NewPass(block *kernels.Block, c Capacity) *Pass {
 	newStream := func() stream { return stream{rows(kernels.F32, m.Hidden), rows(m.Precision, m.Hidden)} }
 	// apart gives a its own memory for all that KeepProducts keeps.
 	apart := func(a activations) activations {
-		a.entry.sum, a.middle.sum = rows(kernels.F32, m.Hidden), rows(kernels.F32, m.Hidden)
+		a.entry.sum, a.mixed = rows(kernels.F32, m.Hidden), rows(m.Precision, m.Hidden)
 		a.qkv, a.attended, a.logSum = rows(m.Precision, h.Width()), rows(m.Precision, q), rows(kernels.F32, h.Query)
 		a.gateUp = rows(m.Precision, 2*m.MLP)
 		if m.HeadNorm {
@@ -79,9 +81,10 @@ func (m *Model) NewPass(block *kernels.Block, c Capacity) *Pass {
 		}
 		return a
 	}
-	p.layers = []activations{apart(activations{
-		entry: stream{normed: rows(m.Precision, m.Hidden)}, middle: stream{normed: rows(m.Precision, m.Hidden)}, gated: rows(m.Precision, m.MLP),
-	})}
+	newActivations := func() activations {
+		return apart(activations{entry: stream{normed: rows(m.Precision, m.Hidden)}, middle: newStream(), gated: rows(m.Precision, m.MLP)})
+	}
+	p.layers = []activations{newActivations()}
 	for len(p.layers) < m.Layers {
 		a := p.layers[0]
 		switch c.Memory {
@@ -89,6 +92,8 @@ func (m *Model) NewPass(block *kernels.Block, c Capacity) *Pass {
 			a.entry.sum = rows(kernels.F32, m.Hidden)
 		case KeepProducts:
 			a = apart(a)
+		case KeepAll:
+			a = newActivations()
 		}
 		p.layers = append(p.layers, a)
 	}

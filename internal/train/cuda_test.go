@@ -53,7 +53,7 @@ func (s setup) start(t *testing.T, f *modeltest.Fixture, backend kernels.Backend
 func TestGPUFineTunesLikeTheCPU(t *testing.T) {
 	eachOnGPU(t, func(t *testing.T, f *modeltest.Fixture, gpu kernels.Backend) {
 		for _, s := range []setup{
-			{state: Exact, memory: model.KeepProducts},
+			{state: Exact, memory: model.KeepAll},
 			{state: Compact, memory: model.KeepProducts},
 			{state: OnHost, memory: model.Recompute},
 			{state: Exact, memory: model.Recompute, lora: true, dropout: 0.3},

@@ -16,7 +16,7 @@ import (
 func eachSplit(t *testing.T, test func(f *modeltest.Fixture, r *run, tokens int, keep model.Memory)) {
 	modeltest.Each(t, func(t *testing.T, f *modeltest.Fixture) {
 		for _, backend := range []kernels.Backend{ref.Backend{}, modeltest.CPU(t)} {
-			for tokens, keep := range map[int]model.Memory{1000: model.KeepProducts, 999: model.Recompute, 110: model.KeepProducts} {
+			for tokens, keep := range map[int]model.Memory{1000: model.KeepAll, 999: model.Recompute, 110: model.KeepProducts} {
 				t.Run(fmt.Sprint(backend.Device().Name, "/", tokens), func(t *testing.T) {
 					test(f, newRun(t, backend, f.Base(), kernels.F32), tokens, keep)
 				})

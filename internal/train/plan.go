@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"runtime/debug"
 
 	"pathfinder/internal/model"
 	"pathfinder/internal/sampler"
@@ -99,10 +100,14 @@ func candidates(m *model.Model, w workload, device kernels.Device) iter.Seq[Plan
 			states = append(states, OnHost)
 		}
 	}
+	keeps := []model.Memory{model.KeepAll, model.KeepProducts, model.Recompute}
+	if m.Adapted() { // activations are then much of the memory, and a third of them is worth a hundredth of the time
+		keeps = keeps[1:]
+	}
 	return func(yield func(Plan) bool) {
 		for _, state := range states {
 			for slots := range halving(w.samples.Slots, min(w.samples.Slots, 1)) {
-				for _, keep := range []model.Memory{model.KeepProducts, model.Recompute} {
+				for _, keep := range keeps {
 					for tokens := range halving(w.fastest(m, device), w.sequence) {
 						logits := max(min(tokens/6, maxLogitRows), 1)
 						if !yield(Plan{State: state, Slots: slots, Capacity: model.Capacity{Tokens: tokens, Logits: logits, Memory: keep}}) {
@@ -179,6 +184,7 @@ func (mem *memory) alloc(load func(*model.Model) error) error {
 			return err
 		}
 	}
+	debug.FreeOSMemory() // or what reading left behind would count in the peak
 	for _, block := range []*kernels.Block{&mem.device, &mem.host} {
 		if err := block.Alloc(mem.optimizer.backend); err != nil {
 			return err

@@ -60,11 +60,15 @@ func (b *Backend) rowParts(rows, across int) int {
 // byRows multiplies x, or its transpose, by right. Workers hold rows of the left operand.
 func (b *Backend) byRows(p product, x matrix, transpose bool, right panels) {
 	rows, across, unit := p.dst.rows, right.count(), tileRows
-	if transpose {
-		unit = b.width
+	parts := b.rowParts(rows, across)
+	if transpose { // packing reads a part's width of each of x's rows, and wider is faster
+		unit, parts = b.width, min(parts, kernels.CeilDiv(3*len(b.pool.workers), across))
+		if parts*unit > rows {
+			unit = widestVector
+		}
 	}
 	units := kernels.CeilDiv(rows, unit)
-	parts := max(b.rowParts(rows, across), kernels.CeilDiv(units, max(b.heldBytes()/(4*right.steps()*unit), 1)))
+	parts = max(parts, kernels.CeilDiv(units, max(b.heldBytes()/(4*right.steps()*unit), 1)))
 	if parts > len(b.pool.workers) {
 		parts = kernels.RoundUp(parts, len(b.pool.workers))
 	}

@@ -45,7 +45,7 @@ func storageChecks() []check {
 
 func productChecks() (checks []check) {
 	type size struct{ m, k, n int }
-	sizes := []size{{1, 2, 1}, {5, 7, 3}, {16, 64, 128}, {13, 33, 70}, {200, 48, 136}, {7, 3300, 20}}
+	sizes := []size{{1, 2, 1}, {5, 7, 3}, {16, 64, 128}, {13, 33, 70}, {200, 48, 136}, {7, 4300, 20}}
 	for name, how := range map[string]kernels.Product{
 		"AB": {Scale: 1}, "ABt": {TransposeB: true, Scale: 1}, "AtB": {TransposeA: true, Scale: 1},
 	} {
