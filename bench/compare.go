@@ -83,7 +83,10 @@ func (j job) checkDevice(t timing) error {
 }
 
 func logTiming(w work, side string, t timing) {
-	line := fmt.Sprintf("%v: %s (%s): %.2f s", w, side, t.Device, t.Seconds)
+	if t.Device != "" {
+		side += " (" + t.Device + ")"
+	}
+	line := fmt.Sprintf("%v: %s: %.2f s", w, side, t.Seconds)
 	if w.Kind == sft {
 		line += fmt.Sprintf(", %d tokens a step, first loss %.4f", t.Tokens, t.FirstLoss)
 	}

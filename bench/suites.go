@@ -22,7 +22,9 @@ var suites = map[string][]work{
 	"rehearsal": on("cuda", miniature(gpu)),
 }
 
-// The peers, each with pf's target, and with the settings that were fastest on the CPU: see docs/performance.md.
+// The peers, each with pf's target, and with the settings that were fastest on 2 cores of Zen 5. Slower were: more
+// sequences in a pass of GRPO (by 5 to 10%), fewer in one of SFT (0 to 12%), a growing KV cache (40%), huge pages,
+// and in llama.cpp f16 (17%) and plain attention (25%).
 
 func trlGRPO(speedUp float64) peer {
 	return peer{"TRL", "on_trl", options{"batch": 1, "cache_implementation": "static"}, speedUp}
