@@ -1,5 +1,5 @@
 # Checks that `make test` leaves out.
-.PHONY: fuzz test-race vulncheck
+.PHONY: fuzz test-arm64 test-race vulncheck
 
 # Searches from each fuzz target's seeds in turn. Go saves what fails under testdata/fuzz,
 # where it is a test from then on. FUZZ picks targets by name.
@@ -11,6 +11,14 @@ fuzz:
 		echo "$$package $$target"; \
 		CGO_ENABLED=0 go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(FUZZFLAGS) || exit; \
 	done
+
+# The kernels' conformance and the tiny models' parity on NEON, emulated as the oldest arm64.
+# PF_CPU makes a test fail on any other instruction set. On Arm itself, set QEMU to nothing.
+QEMU ?= qemu-aarch64 -cpu cortex-a53
+test-arm64:
+	CGO_ENABLED=0 GOARCH=arm64 PF_CPU=neon go test -vet=off -exec '$(QEMU)' -skip 'Conformance/portable' \
+		-run 'NEON|Conformance|Tiles|PackedWeights|LogitsMatch|GradientsMatch|AgreeToTheBit|TowersAgree' \
+		./kernels/cpu $(addprefix ./internal/,model train encoder)
 
 # The packages and tests where goroutines meet. The detector needs a C compiler, and
 # would wait a second at the end of each pf that a script starts.
