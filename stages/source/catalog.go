@@ -96,7 +96,7 @@ func (s *Stage) find(ctx context.Context) (c *catalog, err error) {
 		return nil, err
 	}
 	if err := c.list(ctx, files.Part{Configs: s.Config, Split: s.Split}); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no file %s", s.Path)
+		return nil, s.noFile(c)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", s.Path, err)
 	}
@@ -246,4 +246,11 @@ func (s *Stage) MayCarry(column string) bool {
 	}
 	f, err := s.fitTable(context.Background(), s.table(path, func() (io.ReadCloser, error) { return os.Open(path) }))
 	return err != nil || slices.Contains(f.Kept, column) // a run will name the file's fault
+}
+
+func (s *Stage) noFile(c *catalog) error {
+	if s.previewing || c.Hub != nil {
+		return fmt.Errorf("there is no file %s", s.Path)
+	}
+	return fmt.Errorf("there is no file %s: check the path, which counts from the pipeline's folder, or in --var from the current one", s.Path)
 }
