@@ -57,10 +57,13 @@ func scaleBF16Vectors(lanes, n int, dst *uint16, x *float32, a float32)
 func addVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
 
 //go:noescape
+func addBF16Vectors(lanes, n int, dst *float32, x *float32, y *uint16, a float32)
+
+//go:noescape
 func productVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
 
 //go:noescape
-func addProductVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
+func productBF16Vectors(lanes, n int, dst *uint16, x *float32, y *float32, a float32)
 
 //go:noescape
 func expVectors(lanes, n int, dst *float32, x *float32, scale float32, shift float32) (r0 float32)
@@ -82,6 +85,18 @@ func aboveVectors(lanes, n int, p *float32, limit uint32) (r0, r1 float32)
 
 //go:noescape
 func keepAboveVectors(lanes, n int, p *float32, limit uint32) (r0 float32)
+
+//go:noescape
+func normMomentsVectors(lanes, n int, d *float32, x *float32, gain *float32) (r0, r1 float32)
+
+//go:noescape
+func normMomentsBF16Vectors(lanes, n int, d *uint16, x *float32, gain *float32) (r0, r1 float32)
+
+//go:noescape
+func normGradientVectors(lanes, n int, dst *float32, dx *float32, dGain *float32, d *float32, x *float32, gain *float32, scale float32, pull float32)
+
+//go:noescape
+func normGradientBF16Vectors(lanes, n int, dst *uint16, dx *float32, dGain *float32, d *uint16, x *float32, gain *float32, scale float32, pull float32)
 
 //go:noescape
 func swigluVectors(lanes, n int, dst *float32, gate *float32, up *float32)

@@ -38,11 +38,15 @@ func addVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32) {
 	panic("cpu: no assembly")
 }
 
+func addBF16Vectors(lanes, n int, dst *float32, x *float32, y *uint16, a float32) {
+	panic("cpu: no assembly")
+}
+
 func productVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32) {
 	panic("cpu: no assembly")
 }
 
-func addProductVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32) {
+func productBF16Vectors(lanes, n int, dst *uint16, x *float32, y *float32, a float32) {
 	panic("cpu: no assembly")
 }
 
@@ -69,6 +73,22 @@ func softmaxBackwardBF16Vectors(lanes, n int, p *uint16, dScores *uint16, scores
 func aboveVectors(lanes, n int, p *float32, limit uint32) (r0, r1 float32) { panic("cpu: no assembly") }
 
 func keepAboveVectors(lanes, n int, p *float32, limit uint32) (r0 float32) { panic("cpu: no assembly") }
+
+func normMomentsVectors(lanes, n int, d *float32, x *float32, gain *float32) (r0, r1 float32) {
+	panic("cpu: no assembly")
+}
+
+func normMomentsBF16Vectors(lanes, n int, d *uint16, x *float32, gain *float32) (r0, r1 float32) {
+	panic("cpu: no assembly")
+}
+
+func normGradientVectors(lanes, n int, dst *float32, dx *float32, dGain *float32, d *float32, x *float32, gain *float32, scale float32, pull float32) {
+	panic("cpu: no assembly")
+}
+
+func normGradientBF16Vectors(lanes, n int, dst *uint16, dx *float32, dGain *float32, d *uint16, x *float32, gain *float32, scale float32, pull float32) {
+	panic("cpu: no assembly")
+}
 
 func swigluVectors(lanes, n int, dst *float32, gate *float32, up *float32) { panic("cpu: no assembly") }
 

@@ -1,7 +1,6 @@
 package cpu
 
 import (
-	"math"
 	"slices"
 
 	"pathfinder/kernels"
@@ -12,21 +11,20 @@ func (b *Backend) eachRow(t kernels.Tensor, task func(w *worker, i int)) {
 	b.pool.each(t.Rows, t.Cols, task)
 }
 
-// sumRows is eachRow for a task that also adds to a row of sums, which are then
-// added to dst. sums is nil if dst is left out.
-func (b *Backend) sumRows(dst, t kernels.Tensor, task func(w *worker, i int, sums []float32)) {
-	if !dst.Present() {
-		b.eachRow(t, func(w *worker, i int) { task(w, i, nil) })
-		return
-	}
-	const run = 32 // fixed, so that threads do not change the order of the sum
-	partial := b.shared[0].matrix(kernels.F32, kernels.CeilDiv(t.Rows, run), dst.Cols)
+// sumRows calls task for each row. It also adds to cols of sums, which are then
+// added to dst, unless that is left out.
+func (b *Backend) sumRows(dst kernels.Tensor, rows, cols int, task func(w *worker, i int, sums []float32)) {
+	const run = 16 // fixed, so that threads do not change the order of the sum
+	partial := b.shared[0].matrix(kernels.F32, kernels.CeilDiv(rows, run), cols)
 	b.pool.run(partial.rows, func(w *worker, part int) {
 		clear(partial.floats(part))
-		for i := part * run; i < min(t.Rows, (part+1)*run); i++ {
+		for i := part * run; i < min(rows, (part+1)*run); i++ {
 			task(w, i, partial.floats(part))
 		}
 	})
+	if !dst.Present() {
+		return
+	}
 	w := b.pool.workers[0]
 	for part := 1; part < partial.rows; part++ {
 		w.addTo(partial, 0, partial.floats(part))
@@ -87,90 +85,7 @@ func (b *Backend) AddBias(x, bias kernels.Tensor) {
 // AddBiasBackward implements kernels.Layers.
 func (b *Backend) AddBiasBackward(dBias, dx kernels.Tensor) {
 	m := matrixOf(dx)
-	b.sumRows(dBias, dx, func(w *worker, i int, sums []float32) { w.add(sums, sums, w.read(0, m, i), 1) })
-}
-
-func (w *worker) inverseRMS(x []float32, eps float32) float32 {
-	return inverseRoot(w.dot(x, x)/float32(len(x)) + eps)
-}
-
-func inverseRoot(x float32) float32 { return float32(1 / math.Sqrt(float64(x))) }
-
-// normBackward turns d from the gradient of rmsnorm(x)*gain into that of x,
-// and adds to dGain unless that is nil.
-func (w *worker) normBackward(d, dGain, x, gain []float32, eps float32) {
-	scale := w.inverseRMS(x, eps)
-	w.addProduct(dGain, d, x, scale)
-	w.product(d, d, gain, scale)
-	w.add(d, d, x, -w.dot(d, x)*scale*scale/float32(len(x)))
-}
-
-// AddNorm implements kernels.Layers.
-func (b *Backend) AddNorm(n kernels.Norm) {
-	out, sums, residual, delta, gain := matrixOf(n.Out), matrixOf(n.Sum), matrixOf(n.Residual), matrixOf(n.Delta), b.vector(n.Gain)
-	offset, bias := b.vectorIn(2, n.Offset), b.vectorIn(3, n.Bias)
-	b.eachRow(n.Out, func(w *worker, i int) {
-		sum := sums.floats(i)
-		switch {
-		case !delta.present():
-			w.write(sums, i, residual.floats(i))
-		case !residual.present():
-			w.write(sums, i, w.read(0, delta, i))
-		default:
-			w.add(sum, residual.floats(i), w.read(0, delta, i), 1)
-		}
-		if offset != nil {
-			w.add(sum, sum, offset, 1)
-		}
-		normed := sum
-		if !n.Carry {
-			normed = w.blank(0, out, i)
-		}
-		if bias == nil {
-			w.product(normed, sum, gain, w.inverseRMS(sum, n.Eps))
-		} else {
-			squares := w.center(normed, sum, w.sum(sum)/float32(len(sum)))
-			w.affine(normed, gain, bias, inverseRoot(squares/float32(len(sum))+n.Eps))
-		}
-		w.write(out, i, normed)
-	})
-}
-
-// AddNormBackward implements kernels.Layers.
-func (b *Backend) AddNormBackward(d kernels.NormGrads, n kernels.Norm) {
-	dOut, dSum, dDelta, sums, gain := matrixOf(d.Out), matrixOf(d.Sum), matrixOf(d.Delta), matrixOf(n.Sum), b.vector(n.Gain)
-	b.sumRows(d.Gain, d.Out, func(w *worker, i int, dGain []float32) {
-		dx := w.rows[1].floats(len(gain))
-		copy(dx, w.read(0, dOut, i))
-		w.normBackward(dx, dGain, sums.floats(i), gain, n.Eps)
-		w.addTo(dSum, i, dx)
-		w.write(dDelta, i, dSum.floats(i))
-	})
-}
-
-// HeadNorm implements kernels.Layers.
-func (b *Backend) HeadNorm(x, saved, gain kernels.Tensor, eps float32) {
-	m, before, gains := matrixOf(x), matrixOf(saved), b.vector(gain)
-	b.eachRow(x, func(w *worker, i int) {
-		copy(before.bytes(i), m.bytes(i))
-		row := w.read(0, m, i)
-		for head := range slices.Chunk(row, len(gains)) {
-			w.product(head, head, gains, w.inverseRMS(head, eps))
-		}
-		w.write(m, i, row)
-	})
-}
-
-// HeadNormBackward implements kernels.Layers.
-func (b *Backend) HeadNormBackward(dx, dGain, saved, gain kernels.Tensor, eps float32) {
-	m, before, gains := matrixOf(dx), matrixOf(saved), b.vector(gain)
-	b.sumRows(dGain, dx, func(w *worker, i int, sums []float32) {
-		d, x := w.read(0, m, i), w.read(1, before, i)
-		for at := 0; at < len(d); at += len(gains) {
-			w.normBackward(d[at:at+len(gains)], sums, x[at:at+len(gains)], gains, eps)
-		}
-		w.write(m, i, d)
-	})
+	b.sumRows(dBias, dx.Rows, dx.Cols, func(w *worker, i int, sums []float32) { w.add(sums, sums, w.read(0, m, i), 1) })
 }
 
 // RoPE implements kernels.Layers.

@@ -176,6 +176,24 @@ func (s lanes) add(dst []float32, x []float32, y []float32, a float32) {
 	}
 }
 
+// addBF16 is add on rows of BF16.
+func (s lanes) addBF16(dst []float32, x []float32, y []uint16, a float32) {
+	x = x[:len(dst)]
+	y = y[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		addBF16Vectors(int(s), i, &dst[0], &x[0], &y[0], a)
+	}
+	for ; i < len(dst); i++ {
+		v0 := x[i]
+		v1 := uint32(y[i])
+		v2 := v1 << 16
+		v3 := math.Float32frombits(v2)
+		v4 := v3*a + v0
+		dst[i] = v4
+	}
+}
+
 // product sets dst = a*x*y.
 func (s lanes) product(dst []float32, x []float32, y []float32, a float32) {
 	x = x[:len(dst)]
@@ -193,21 +211,26 @@ func (s lanes) product(dst []float32, x []float32, y []float32, a float32) {
 	}
 }
 
-// addProduct adds a*x*y to dst.
-func (s lanes) addProduct(dst []float32, x []float32, y []float32, a float32) {
+// productBF16 is product on rows of BF16.
+func (s lanes) productBF16(dst []uint16, x []float32, y []float32, a float32) {
 	x = x[:len(dst)]
 	y = y[:len(dst)]
 	i := s.whole(len(dst))
 	if i > 0 {
-		addProductVectors(int(s), i, &dst[0], &x[0], &y[0], a)
+		productBF16Vectors(int(s), i, &dst[0], &x[0], &y[0], a)
 	}
 	for ; i < len(dst); i++ {
 		v0 := x[i]
 		v1 := v0 * a
 		v2 := y[i]
-		v3 := dst[i]
-		v4 := v1*v2 + v3
-		dst[i] = v4
+		v3 := v1 * v2
+		v4 := math.Float32bits(v3)
+		v5 := v4 >> 16
+		v6 := v5 & 0x1
+		v7 := v4 + 0x7fff
+		v8 := v7 + v6
+		v9 := v8 >> 16
+		dst[i] = uint16(v9)
 	}
 }
 
@@ -452,6 +475,114 @@ func (s lanes) keepAbove(p []float32, limit uint32) (r0 float32) {
 		r0 = r0 + v6
 	}
 	return r0
+}
+
+// normMoments returns the sums of x*x and of d*gain*x.
+func (s lanes) normMoments(d []float32, x []float32, gain []float32) (r0, r1 float32) {
+	x = x[:len(d)]
+	gain = gain[:len(d)]
+	i := s.whole(len(d))
+	if i > 0 {
+		r0, r1 = normMomentsVectors(int(s), i, &d[0], &x[0], &gain[0])
+	}
+	for ; i < len(d); i++ {
+		v0 := d[i]
+		v1 := x[i]
+		v2 := v1 * v1
+		r0 = r0 + v2
+		v4 := gain[i]
+		v5 := v0 * v4
+		v6 := v5 * v1
+		r1 = r1 + v6
+	}
+	return r0, r1
+}
+
+// normMomentsBF16 is normMoments on rows of BF16.
+func (s lanes) normMomentsBF16(d []uint16, x []float32, gain []float32) (r0, r1 float32) {
+	x = x[:len(d)]
+	gain = gain[:len(d)]
+	i := s.whole(len(d))
+	if i > 0 {
+		r0, r1 = normMomentsBF16Vectors(int(s), i, &d[0], &x[0], &gain[0])
+	}
+	for ; i < len(d); i++ {
+		v0 := uint32(d[i])
+		v1 := v0 << 16
+		v2 := math.Float32frombits(v1)
+		v3 := x[i]
+		v4 := v3 * v3
+		r0 = r0 + v4
+		v6 := gain[i]
+		v7 := v2 * v6
+		v8 := v7 * v3
+		r1 = r1 + v8
+	}
+	return r0, r1
+}
+
+// normGradient adds scale*d*gain + pull*x to dx, copies that to dst, and adds scale*d*x to dGain.
+func (s lanes) normGradient(dst []float32, dx []float32, dGain []float32, d []float32, x []float32, gain []float32, scale float32, pull float32) {
+	dx = dx[:len(dst)]
+	dGain = dGain[:len(dst)]
+	d = d[:len(dst)]
+	x = x[:len(dst)]
+	gain = gain[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		normGradientVectors(int(s), i, &dst[0], &dx[0], &dGain[0], &d[0], &x[0], &gain[0], scale, pull)
+	}
+	for ; i < len(dst); i++ {
+		v0 := d[i]
+		v1 := v0 * scale
+		v2 := x[i]
+		v3 := dGain[i]
+		v4 := v1*v2 + v3
+		dGain[i] = v4
+		v6 := gain[i]
+		v7 := v1 * v6
+		v8 := v2*pull + v7
+		v9 := dx[i]
+		v10 := v8 + v9
+		dx[i] = v10
+		dst[i] = v10
+	}
+}
+
+// normGradientBF16 is normGradient on rows of BF16.
+func (s lanes) normGradientBF16(dst []uint16, dx []float32, dGain []float32, d []uint16, x []float32, gain []float32, scale float32, pull float32) {
+	dx = dx[:len(dst)]
+	dGain = dGain[:len(dst)]
+	d = d[:len(dst)]
+	x = x[:len(dst)]
+	gain = gain[:len(dst)]
+	i := s.whole(len(dst))
+	if i > 0 {
+		normGradientBF16Vectors(int(s), i, &dst[0], &dx[0], &dGain[0], &d[0], &x[0], &gain[0], scale, pull)
+	}
+	for ; i < len(dst); i++ {
+		v0 := uint32(d[i])
+		v1 := v0 << 16
+		v2 := math.Float32frombits(v1)
+		v3 := v2 * scale
+		v4 := x[i]
+		v5 := dGain[i]
+		v6 := v3*v4 + v5
+		dGain[i] = v6
+		v8 := gain[i]
+		v9 := v3 * v8
+		v10 := v4*pull + v9
+		v11 := dx[i]
+		v12 := v10 + v11
+		dx[i] = v12
+		v14 := math.Float32bits(v12)
+		v15 := v14 >> 16
+		v16 := v15 & 0x1
+		v17 := v14 + 0x7fff
+		v18 := v17 + v16
+		v19 := v18 >> 16
+		dst[i] = uint16(v19)
+	}
 }
 
 // swiglu sets dst = silu(gate) * up.

@@ -240,6 +240,29 @@ neon_loop:
 	BNE neon_loop
 	RET
 
+// func addBF16Vectors(lanes, n int, dst *float32, x *float32, y *uint16, a float32)
+TEXT ·addBF16Vectors(SB), NOSPLIT, $0-44
+	MOVD n+8(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD x+24(FP), R2
+	MOVD y+32(FP), R3
+	MOVWU a+40(FP), R16
+	VDUP R16, V0.S4
+
+neon_loop:
+	FMOVQ 0(R2), F1
+	FMOVD 0(R3), F2
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
+	FMOVQ F1, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $8, R3
+	SUBS $4, R0
+	BNE neon_loop
+	RET
+
 // func productVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
 TEXT ·productVectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
@@ -262,23 +285,32 @@ neon_loop:
 	BNE neon_loop
 	RET
 
-// func addProductVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
-TEXT ·addProductVectors(SB), NOSPLIT, $0-44
+// func productBF16Vectors(lanes, n int, dst *uint16, x *float32, y *float32, a float32)
+TEXT ·productBF16Vectors(SB), NOSPLIT, $0-44
 	MOVD n+8(FP), R0
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
 	MOVD y+32(FP), R3
 	MOVWU a+40(FP), R16
 	VDUP R16, V0.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V2.S4
 
 neon_loop:
-	FMOVQ 0(R2), F1
-	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	FMOVQ 0(R3), F2
-	FMOVQ 0(R1), F3
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ F3, 0(R1)
-	ADD $16, R1
+	FMOVQ 0(R2), F3
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	FMOVQ 0(R3), F4
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
+	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	FMOVD F3, 0(R1)
+	ADD $8, R1
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
@@ -788,6 +820,170 @@ neon_loop:
 	VEXT $4, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, r0+32(FP)
+	RET
+
+// func normMomentsVectors(lanes, n int, d *float32, x *float32, gain *float32) (r0, r1 float32)
+TEXT ·normMomentsVectors(SB), NOSPLIT, $0-48
+	MOVD n+8(FP), R0
+	MOVD d+16(FP), R1
+	MOVD x+24(FP), R2
+	MOVD gain+32(FP), R3
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V0.S4
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V1.S4
+
+neon_loop:
+	FMOVQ 0(R1), F2
+	FMOVQ 0(R2), F3
+	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 0(R3), F4
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUBS $4, R0
+	BNE neon_loop
+	VEXT $8, V0.B16, V0.B16, V2.B16
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	VEXT $4, V0.B16, V0.B16, V2.B16
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVS F0, r0+40(FP)
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVS F1, r1+44(FP)
+	RET
+
+// func normMomentsBF16Vectors(lanes, n int, d *uint16, x *float32, gain *float32) (r0, r1 float32)
+TEXT ·normMomentsBF16Vectors(SB), NOSPLIT, $0-48
+	MOVD n+8(FP), R0
+	MOVD d+16(FP), R1
+	MOVD x+24(FP), R2
+	MOVD gain+32(FP), R3
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V0.S4
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V1.S4
+
+neon_loop:
+	FMOVD 0(R1), F2
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	FMOVQ 0(R2), F3
+	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 0(R3), F4
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD $8, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUBS $4, R0
+	BNE neon_loop
+	VEXT $8, V0.B16, V0.B16, V2.B16
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	VEXT $4, V0.B16, V0.B16, V2.B16
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVS F0, r0+40(FP)
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVS F1, r1+44(FP)
+	RET
+
+// func normGradientVectors(lanes, n int, dst *float32, dx *float32, dGain *float32, d *float32, x *float32, gain *float32, scale float32, pull float32)
+TEXT ·normGradientVectors(SB), NOSPLIT, $0-72
+	MOVD n+8(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD dx+24(FP), R2
+	MOVD dGain+32(FP), R3
+	MOVD d+40(FP), R4
+	MOVD x+48(FP), R5
+	MOVD gain+56(FP), R6
+	MOVWU scale+64(FP), R16
+	VDUP R16, V0.S4
+	MOVWU pull+68(FP), R16
+	VDUP R16, V1.S4
+
+neon_loop:
+	FMOVQ 0(R4), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R5), F3
+	FMOVQ 0(R3), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ F4, 0(R3)
+	FMOVQ 0(R6), F4
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ 0(R2), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R2)
+	FMOVQ F2, 0(R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	SUBS $4, R0
+	BNE neon_loop
+	RET
+
+// func normGradientBF16Vectors(lanes, n int, dst *uint16, dx *float32, dGain *float32, d *uint16, x *float32, gain *float32, scale float32, pull float32)
+TEXT ·normGradientBF16Vectors(SB), NOSPLIT, $0-72
+	MOVD n+8(FP), R0
+	MOVD dst+16(FP), R1
+	MOVD dx+24(FP), R2
+	MOVD dGain+32(FP), R3
+	MOVD d+40(FP), R4
+	MOVD x+48(FP), R5
+	MOVD gain+56(FP), R6
+	MOVWU scale+64(FP), R16
+	VDUP R16, V0.S4
+	MOVWU pull+68(FP), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V2.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V3.S4
+
+neon_loop:
+	FMOVD 0(R4), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R5), F5
+	FMOVQ 0(R3), F6
+	WORD $0x4e25cc86 // fmla v6.4s, v4.4s, v5.4s
+	FMOVQ F6, 0(R3)
+	FMOVQ 0(R6), F6
+	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ 0(R2), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ F4, 0(R2)
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	FMOVD F4, 0(R1)
+	ADD $8, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $8, R4
+	ADD $16, R5
+	ADD $16, R6
+	SUBS $4, R0
+	BNE neon_loop
 	RET
 
 // func swigluVectors(lanes, n int, dst *float32, gate *float32, up *float32)

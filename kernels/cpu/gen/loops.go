@@ -24,34 +24,6 @@ func loops() (all []*loop) {
 
 type definer func(name, doc string, body func(l *loop))
 
-// typed is a loop whose rows are in a run's precision.
-type typed struct {
-	*loop
-	element string
-}
-
-// both defines a loop for F32 rows, and one for BF16 that spares widening and narrowing them.
-func (def definer) both(name, doc string, body func(l typed)) {
-	def(name, doc, func(l *loop) { body(typed{l, "float32"}) })
-	def(name+"BF16", "is "+name+" on rows of BF16.", func(l *loop) { body(typed{l, "uint16"}) })
-}
-
-func (l typed) row(name string) parameter { return l.slice(name, l.element) }
-
-func (l typed) read(p parameter) *value {
-	if l.element == "float32" {
-		return l.load(p)
-	}
-	return l.asFloat(l.left(l.load(p), 16))
-}
-
-func (l typed) write(p parameter, v *value) {
-	if l.element != "float32" {
-		v = l.round(v)
-	}
-	l.store(p, v)
-}
-
 func conversions(def definer) {
 	def("widen", "converts from BF16.", func(l *loop) {
 		l.store(l.floats("dst"), l.asFloat(l.left(l.load(l.slice("x", "uint16")), 16)))
@@ -75,16 +47,12 @@ func arithmetic(def definer) {
 	def.both("scale", "sets dst = a*x.", func(l typed) {
 		l.write(l.row("dst"), l.mul(l.input("x"), l.factor("a")))
 	})
-	def("add", "sets dst = x + a*y.", func(l *loop) {
+	def.both("add", "sets dst = x + a*y.", func(l typed) {
 		dst, x := l.floats("dst"), l.input("x")
-		l.store(dst, l.fma(l.input("y"), l.factor("a"), x))
+		l.store(dst, l.fma(l.read(l.row("y")), l.factor("a"), x))
 	})
-	def("product", "sets dst = a*x*y.", func(l *loop) {
-		l.store(l.floats("dst"), l.mul(l.mul(l.input("x"), l.factor("a")), l.input("y")))
-	})
-	def("addProduct", "adds a*x*y to dst.", func(l *loop) {
-		dst := l.floats("dst")
-		l.store(dst, l.fma(l.mul(l.input("x"), l.factor("a")), l.input("y"), l.load(dst)))
+	def.both("product", "sets dst = a*x*y.", func(l typed) {
+		l.write(l.row("dst"), l.mul(l.mul(l.input("x"), l.factor("a")), l.input("y")))
 	})
 }
 
@@ -127,6 +95,19 @@ func probabilities(def definer) {
 }
 
 func layers(def definer) {
+	def.both("normMoments", "returns the sums of x*x and of d*gain*x.", func(l typed) {
+		d, x := l.read(l.row("d")), l.input("x")
+		l.sum(l.mul(x, x))
+		l.sum(l.mul(l.mul(d, l.input("gain")), x))
+	})
+	def.both("normGradient", "adds scale*d*gain + pull*x to dx, copies that to dst, and adds scale*d*x to dGain.", func(l typed) {
+		dst, dxs, dGain := l.row("dst"), l.floats("dx"), l.floats("dGain")
+		d, x := l.mul(l.read(l.row("d")), l.factor("scale")), l.input("x")
+		l.store(dGain, l.fma(d, x, l.load(dGain)))
+		dx := l.add(l.fma(x, l.factor("pull"), l.mul(d, l.input("gain"))), l.load(dxs))
+		l.store(dxs, dx)
+		l.write(dst, dx)
+	})
 	def.both("swiglu", "sets dst = silu(gate) * up.", func(l typed) {
 		dst, gate := l.row("dst"), l.read(l.row("gate"))
 		l.write(dst, l.mul(l.mul(gate, l.sigmoid(gate)), l.read(l.row("up"))))
