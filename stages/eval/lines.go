@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
@@ -43,6 +44,7 @@ type reply struct {
 // with an error, which keeps the two sides in step, and fails the call at the end.
 // With explain, a reply also says why each step passed or failed.
 func ScoreLines(in io.Reader, out io.Writer, weights reasoning.Weights, explain bool) error {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // nothing is kept, so by default it would collect every few lines
 	scanner := bufio.NewScanner(withoutByteOrderMark(in))
 	scanner.Buffer(make([]byte, batchBytes), maxLineBytes)
 	scanner.Split(wholeLines)
