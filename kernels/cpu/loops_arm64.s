@@ -9,7 +9,32 @@ TEXT ·widenVectors(SB), NOSPLIT, $0-32
 	MOVD dst+16(FP), R1
 	MOVD x+24(FP), R2
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVD 0(R2), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	FMOVD 8(R2), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	FMOVD 16(R2), F2
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	FMOVD 24(R2), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	ADD $64, R1
+	ADD $32, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVD 0(R2), F0
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	WORD $0x4f305400 // shl v0.4s, v0.4s, #16
@@ -17,7 +42,9 @@ neon_loop:
 	ADD $16, R1
 	ADD $8, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func narrowVectors(lanes, n int, dst *uint16, x *float32)
@@ -30,7 +57,48 @@ TEXT ·narrowVectors(SB), NOSPLIT, $0-32
 	MOVWU words<>+4(SB), R16
 	VDUP R16, V1.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 32(R2), F4
+	FMOVQ 48(R2), F5
+	WORD $0x6f300446 // ushr v6.4s, v2.4s, #16
+	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD $0x4ea18463 // add v3.4s, v3.4s, v1.4s
+	WORD $0x4ea18484 // add v4.4s, v4.4s, v1.4s
+	WORD $0x4ea184a5 // add v5.4s, v5.4s, v1.4s
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
+	WORD $0x4ea78463 // add v3.4s, v3.4s, v7.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	WORD $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x0e612842 // xtn v2.4h, v2.4s
+	FMOVD F2, 0(R1)
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	FMOVD F3, 8(R1)
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	FMOVD F4, 16(R1)
+	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
+	FMOVD F5, 24(R1)
+	ADD $32, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F2
 	WORD $0x6f300443 // ushr v3.4s, v2.4s, #16
 	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
@@ -42,7 +110,9 @@ neon_loop:
 	ADD $8, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func narrowStochasticVectors(lanes, n int, dst *uint16, x *float32, key uint32)
@@ -52,39 +122,129 @@ TEXT ·narrowStochasticVectors(SB), NOSPLIT, $0-36
 	MOVD x+24(FP), R2
 	MOVD $words<>+8(SB), R16
 	FMOVQ 0(R16), F0
-	MOVWU words<>+24(SB), R16
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+28(SB), R16
+	MOVWU words<>+24(SB), R16
 	VDUP R16, V2.S4
-	MOVWU key+32(FP), R16
+	MOVWU words<>+28(SB), R16
 	VDUP R16, V3.S4
 	MOVWU words<>+32(SB), R16
 	VDUP R16, V4.S4
 	MOVWU words<>+36(SB), R16
 	VDUP R16, V5.S4
+	MOVWU key+32(FP), R16
+	VDUP R16, V6.S4
+	MOVWU words<>+40(SB), R16
+	VDUP R16, V7.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V8.S4
 
-neon_loop:
-	FMOVQ 0(R2), F6
-	WORD $0x4ea29c07 // mul v7.4s, v0.4s, v2.4s
-	WORD $0x4ea384e7 // add v7.4s, v7.4s, v3.4s
-	WORD $0x6f3004e8 // ushr v8.4s, v7.4s, #16
-	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
-	WORD $0x4ea49ce7 // mul v7.4s, v7.4s, v4.4s
-	WORD $0x6f3104e8 // ushr v8.4s, v7.4s, #15
-	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
-	WORD $0x4ea59ce7 // mul v7.4s, v7.4s, v5.4s
-	WORD $0x6f3004e8 // ushr v8.4s, v7.4s, #16
-	WORD $0x6e281ce7 // eor v7.16b, v7.16b, v8.16b
-	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
-	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
-	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
-	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
-	FMOVD F6, 0(R1)
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F9
+	FMOVQ 16(R2), F10
+	FMOVQ 32(R2), F11
+	FMOVQ 48(R2), F12
+	WORD $0x4ea1840d // add v13.4s, v0.4s, v1.4s
+	WORD $0x4ea2840e // add v14.4s, v0.4s, v2.4s
+	WORD $0x4ea3840f // add v15.4s, v0.4s, v3.4s
+	WORD $0x4ea48410 // add v16.4s, v0.4s, v4.4s
+	WORD $0x4ea59dad // mul v13.4s, v13.4s, v5.4s
+	WORD $0x4ea59dce // mul v14.4s, v14.4s, v5.4s
+	WORD $0x4ea59def // mul v15.4s, v15.4s, v5.4s
+	WORD $0x4ea59e10 // mul v16.4s, v16.4s, v5.4s
+	WORD $0x4ea685ad // add v13.4s, v13.4s, v6.4s
+	WORD $0x4ea685ce // add v14.4s, v14.4s, v6.4s
+	WORD $0x4ea685ef // add v15.4s, v15.4s, v6.4s
+	WORD $0x4ea68610 // add v16.4s, v16.4s, v6.4s
+	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
+	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
+	WORD $0x6f300614 // ushr v20.4s, v16.4s, #16
+	WORD $0x6e311dad // eor v13.16b, v13.16b, v17.16b
+	WORD $0x6e321dce // eor v14.16b, v14.16b, v18.16b
+	WORD $0x6e331def // eor v15.16b, v15.16b, v19.16b
+	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
+	WORD $0x4ea79dad // mul v13.4s, v13.4s, v7.4s
+	WORD $0x4ea79dce // mul v14.4s, v14.4s, v7.4s
+	WORD $0x4ea79def // mul v15.4s, v15.4s, v7.4s
+	WORD $0x4ea79e10 // mul v16.4s, v16.4s, v7.4s
+	WORD $0x6f3105b1 // ushr v17.4s, v13.4s, #15
+	WORD $0x6f3105d2 // ushr v18.4s, v14.4s, #15
+	WORD $0x6f3105f3 // ushr v19.4s, v15.4s, #15
+	WORD $0x6f310614 // ushr v20.4s, v16.4s, #15
+	WORD $0x6e311dad // eor v13.16b, v13.16b, v17.16b
+	WORD $0x6e321dce // eor v14.16b, v14.16b, v18.16b
+	WORD $0x6e331def // eor v15.16b, v15.16b, v19.16b
+	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
+	WORD $0x4ea89dad // mul v13.4s, v13.4s, v8.4s
+	WORD $0x4ea89dce // mul v14.4s, v14.4s, v8.4s
+	WORD $0x4ea89def // mul v15.4s, v15.4s, v8.4s
+	WORD $0x4ea89e10 // mul v16.4s, v16.4s, v8.4s
+	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
+	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
+	WORD $0x6f300614 // ushr v20.4s, v16.4s, #16
+	WORD $0x6e311dad // eor v13.16b, v13.16b, v17.16b
+	WORD $0x6e321dce // eor v14.16b, v14.16b, v18.16b
+	WORD $0x6e331def // eor v15.16b, v15.16b, v19.16b
+	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x4ead8529 // add v9.4s, v9.4s, v13.4s
+	WORD $0x4eae854a // add v10.4s, v10.4s, v14.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x0e612929 // xtn v9.4h, v9.4s
+	FMOVD F9, 0(R1)
+	WORD $0x0e61294a // xtn v10.4h, v10.4s
+	FMOVD F10, 8(R1)
+	WORD $0x0e61296b // xtn v11.4h, v11.4s
+	FMOVD F11, 16(R1)
+	WORD $0x0e61298c // xtn v12.4h, v12.4s
+	FMOVD F12, 24(R1)
+	MOVWU words<>+48(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
+	ADD $32, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R2), F9
+	WORD $0x4ea59c0a // mul v10.4s, v0.4s, v5.4s
+	WORD $0x4ea6854a // add v10.4s, v10.4s, v6.4s
+	WORD $0x6f30054b // ushr v11.4s, v10.4s, #16
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea79d4a // mul v10.4s, v10.4s, v7.4s
+	WORD $0x6f31054b // ushr v11.4s, v10.4s, #15
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x4ea89d4a // mul v10.4s, v10.4s, v8.4s
+	WORD $0x6f30054b // ushr v11.4s, v10.4s, #16
+	WORD $0x6e2b1d4a // eor v10.16b, v10.16b, v11.16b
+	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
+	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
+	WORD $0x0e612929 // xtn v9.4h, v9.4s
+	FMOVD F9, 0(R1)
+	MOVWU words<>+24(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
 	ADD $8, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func pairVectors(lanes, n int, dst *uint32, x *uint16, y *uint16)
@@ -94,7 +254,45 @@ TEXT ·pairVectors(SB), NOSPLIT, $0-40
 	MOVD x+24(FP), R2
 	MOVD y+32(FP), R3
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVD 0(R2), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	FMOVD 8(R2), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	FMOVD 16(R2), F2
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	FMOVD 24(R2), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	FMOVD 0(R3), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	FMOVD 8(R3), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	FMOVD 16(R3), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	FMOVD 24(R3), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD $0x6e251c21 // eor v1.16b, v1.16b, v5.16b
+	WORD $0x6e261c42 // eor v2.16b, v2.16b, v6.16b
+	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	ADD $64, R1
+	ADD $32, R2
+	ADD $32, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVD 0(R2), F0
 	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
 	FMOVD 0(R3), F1
@@ -106,7 +304,9 @@ neon_loop:
 	ADD $8, R2
 	ADD $8, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func sumVectors(lanes, n int, x *float32) (r0 float32)
@@ -116,12 +316,30 @@ TEXT ·sumVectors(SB), NOSPLIT, $0-28
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	ADD $64, R1
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD $16, R1
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VEXT $4, V0.B16, V0.B16, V1.B16
@@ -137,7 +355,32 @@ TEXT ·dotVectors(SB), NOSPLIT, $0-36
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	FMOVQ 0(R2), F5
+	FMOVQ 16(R2), F6
+	FMOVQ 32(R2), F7
+	FMOVQ 48(R2), F8
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
 	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
@@ -145,7 +388,9 @@ neon_loop:
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VEXT $4, V0.B16, V0.B16, V1.B16
@@ -157,15 +402,33 @@ neon_loop:
 TEXT ·greatestVectors(SB), NOSPLIT, $0-28
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
-	MOVWU words<>+40(SB), R16
+	MOVWU words<>+52(SB), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
+	WORD $0x4e24f400 // fmax v0.4s, v0.4s, v4.4s
+	ADD $64, R1
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F1
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	ADD $16, R1
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
 	VEXT $4, V0.B16, V0.B16, V1.B16
@@ -181,14 +444,37 @@ TEXT ·scaleVectors(SB), NOSPLIT, $0-36
 	MOVWU a+32(FP), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	FMOVQ 32(R2), F3
+	FMOVQ 48(R2), F4
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ F1, 0(R1)
+	FMOVQ F2, 16(R1)
+	FMOVQ F3, 32(R1)
+	FMOVQ F4, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F1
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	FMOVQ F1, 0(R1)
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func scaleBF16Vectors(lanes, n int, dst *uint16, x *float32, a float32)
@@ -203,7 +489,52 @@ TEXT ·scaleBF16Vectors(SB), NOSPLIT, $0-36
 	MOVWU words<>+4(SB), R16
 	VDUP R16, V2.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F3
+	FMOVQ 16(R2), F4
+	FMOVQ 32(R2), F5
+	FMOVQ 48(R2), F6
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x4ea78463 // add v3.4s, v3.4s, v7.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	FMOVD F3, 0(R1)
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	FMOVD F4, 8(R1)
+	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
+	FMOVD F5, 16(R1)
+	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
+	FMOVD F6, 24(R1)
+	ADD $32, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F3
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD $0x6f300464 // ushr v4.4s, v3.4s, #16
@@ -216,7 +547,9 @@ neon_loop:
 	ADD $8, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func addVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
@@ -228,7 +561,33 @@ TEXT ·addVectors(SB), NOSPLIT, $0-44
 	MOVWU a+40(FP), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	FMOVQ 32(R2), F3
+	FMOVQ 48(R2), F4
+	FMOVQ 0(R3), F5
+	FMOVQ 16(R3), F6
+	FMOVQ 32(R3), F7
+	FMOVQ 48(R3), F8
+	WORD $0x4e20cca1 // fmla v1.4s, v5.4s, v0.4s
+	WORD $0x4e20ccc2 // fmla v2.4s, v6.4s, v0.4s
+	WORD $0x4e20cce3 // fmla v3.4s, v7.4s, v0.4s
+	WORD $0x4e20cd04 // fmla v4.4s, v8.4s, v0.4s
+	FMOVQ F1, 0(R1)
+	FMOVQ F2, 16(R1)
+	FMOVQ F3, 32(R1)
+	FMOVQ F4, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F1
 	FMOVQ 0(R3), F2
 	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
@@ -237,7 +596,9 @@ neon_loop:
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func addBF16Vectors(lanes, n int, dst *float32, x *float32, y *uint16, a float32)
@@ -249,7 +610,41 @@ TEXT ·addBF16Vectors(SB), NOSPLIT, $0-44
 	MOVWU a+40(FP), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	FMOVQ 32(R2), F3
+	FMOVQ 48(R2), F4
+	FMOVD 0(R3), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	FMOVD 8(R3), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	FMOVD 16(R3), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	FMOVD 24(R3), F8
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4e20cca1 // fmla v1.4s, v5.4s, v0.4s
+	WORD $0x4e20ccc2 // fmla v2.4s, v6.4s, v0.4s
+	WORD $0x4e20cce3 // fmla v3.4s, v7.4s, v0.4s
+	WORD $0x4e20cd04 // fmla v4.4s, v8.4s, v0.4s
+	FMOVQ F1, 0(R1)
+	FMOVQ F2, 16(R1)
+	FMOVQ F3, 32(R1)
+	FMOVQ F4, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $32, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F1
 	FMOVD 0(R3), F2
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
@@ -260,7 +655,9 @@ neon_loop:
 	ADD $16, R2
 	ADD $8, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func productVectors(lanes, n int, dst *float32, x *float32, y *float32, a float32)
@@ -272,7 +669,37 @@ TEXT ·productVectors(SB), NOSPLIT, $0-44
 	MOVWU a+40(FP), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F1
+	FMOVQ 16(R2), F2
+	FMOVQ 32(R2), F3
+	FMOVQ 48(R2), F4
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R3), F5
+	FMOVQ 16(R3), F6
+	FMOVQ 32(R3), F7
+	FMOVQ 48(R3), F8
+	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	FMOVQ F1, 0(R1)
+	FMOVQ F2, 16(R1)
+	FMOVQ F3, 32(R1)
+	FMOVQ F4, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F1
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	FMOVQ 0(R3), F2
@@ -282,7 +709,9 @@ neon_loop:
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func productBF16Vectors(lanes, n int, dst *uint16, x *float32, y *float32, a float32)
@@ -298,7 +727,61 @@ TEXT ·productBF16Vectors(SB), NOSPLIT, $0-44
 	MOVWU words<>+4(SB), R16
 	VDUP R16, V2.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F3
+	FMOVQ 16(R2), F4
+	FMOVQ 32(R2), F5
+	FMOVQ 48(R2), F6
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	FMOVQ 0(R3), F7
+	FMOVQ 16(R3), F8
+	FMOVQ 32(R3), F9
+	FMOVQ 48(R3), F10
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6f300467 // ushr v7.4s, v3.4s, #16
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4ea28463 // add v3.4s, v3.4s, v2.4s
+	WORD $0x4ea28484 // add v4.4s, v4.4s, v2.4s
+	WORD $0x4ea284a5 // add v5.4s, v5.4s, v2.4s
+	WORD $0x4ea284c6 // add v6.4s, v6.4s, v2.4s
+	WORD $0x4ea78463 // add v3.4s, v3.4s, v7.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
+	WORD $0x6f300463 // ushr v3.4s, v3.4s, #16
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	FMOVD F3, 0(R1)
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	FMOVD F4, 8(R1)
+	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
+	FMOVD F5, 16(R1)
+	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
+	FMOVD F6, 24(R1)
+	ADD $32, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F3
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	FMOVQ 0(R3), F4
@@ -314,7 +797,9 @@ neon_loop:
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func expVectors(lanes, n int, dst *float32, x *float32, scale float32, shift float32) (r0 float32)
@@ -328,66 +813,181 @@ TEXT ·expVectors(SB), NOSPLIT, $0-44
 	VDUP R16, V1.S4
 	MOVWU shift+36(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V7.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V7.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+84(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+88(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+96(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+88(SB), R16
+	MOVWU words<>+100(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V16.S4
 
-neon_loop:
-	FMOVQ 0(R2), F17
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+	VMOV V2.B16, V20.B16
+	WORD $0x4e21ce14 // fmla v20.4s, v16.4s, v1.4s
+	VMOV V2.B16, V16.B16
+	WORD $0x4e21ce30 // fmla v16.4s, v17.4s, v1.4s
+	VMOV V2.B16, V17.B16
+	WORD $0x4e21ce51 // fmla v17.4s, v18.4s, v1.4s
 	VMOV V2.B16, V18.B16
-	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
-	WORD $0x4e32f471 // fmax v17.4s, v3.4s, v18.4s
+	WORD $0x4e21ce72 // fmla v18.4s, v19.4s, v1.4s
+	WORD $0x4e34f473 // fmax v19.4s, v3.4s, v20.4s
+	WORD $0x4e30f470 // fmax v16.4s, v3.4s, v16.4s
+	WORD $0x4e31f471 // fmax v17.4s, v3.4s, v17.4s
+	WORD $0x4e32f472 // fmax v18.4s, v3.4s, v18.4s
+	WORD $0x4eb3f493 // fmin v19.4s, v4.4s, v19.4s
+	WORD $0x4eb0f490 // fmin v16.4s, v4.4s, v16.4s
 	WORD $0x4eb1f491 // fmin v17.4s, v4.4s, v17.4s
-	VMOV V6.B16, V18.B16
-	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
-	WORD $0x4ea7d653 // fsub v19.4s, v18.4s, v7.4s
-	WORD $0x4e28ce71 // fmla v17.4s, v19.4s, v8.4s
-	WORD $0x4e29ce71 // fmla v17.4s, v19.4s, v9.4s
-	VMOV V11.B16, V19.B16
-	WORD $0x4e31cd53 // fmla v19.4s, v10.4s, v17.4s
-	VMOV V12.B16, V20.B16
-	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
-	VMOV V13.B16, V19.B16
-	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
-	VMOV V14.B16, V20.B16
-	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
-	VMOV V15.B16, V19.B16
-	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
-	VMOV V16.B16, V20.B16
-	WORD $0x4e33ce34 // fmla v20.4s, v17.4s, v19.4s
-	WORD $0x4f375651 // shl v17.4s, v18.4s, #23
-	WORD $0x6e31de91 // fmul v17.4s, v20.4s, v17.4s
+	WORD $0x4eb2f492 // fmin v18.4s, v4.4s, v18.4s
+	VMOV V6.B16, V20.B16
+	WORD $0x4e25ce74 // fmla v20.4s, v19.4s, v5.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x4e25ce15 // fmla v21.4s, v16.4s, v5.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e25ce36 // fmla v22.4s, v17.4s, v5.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e25ce57 // fmla v23.4s, v18.4s, v5.4s
+	WORD $0x4ea7d698 // fsub v24.4s, v20.4s, v7.4s
+	WORD $0x4ea7d6b9 // fsub v25.4s, v21.4s, v7.4s
+	WORD $0x4ea7d6da // fsub v26.4s, v22.4s, v7.4s
+	WORD $0x4ea7d6fb // fsub v27.4s, v23.4s, v7.4s
+	WORD $0x4e28cf13 // fmla v19.4s, v24.4s, v8.4s
+	WORD $0x4e28cf30 // fmla v16.4s, v25.4s, v8.4s
+	WORD $0x4e28cf51 // fmla v17.4s, v26.4s, v8.4s
+	WORD $0x4e28cf72 // fmla v18.4s, v27.4s, v8.4s
+	WORD $0x4e29cf13 // fmla v19.4s, v24.4s, v9.4s
+	WORD $0x4e29cf30 // fmla v16.4s, v25.4s, v9.4s
+	WORD $0x4e29cf51 // fmla v17.4s, v26.4s, v9.4s
+	WORD $0x4e29cf72 // fmla v18.4s, v27.4s, v9.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x4e33cd58 // fmla v24.4s, v10.4s, v19.4s
+	VMOV V11.B16, V25.B16
+	WORD $0x4e30cd59 // fmla v25.4s, v10.4s, v16.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e31cd5a // fmla v26.4s, v10.4s, v17.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e32cd5b // fmla v27.4s, v10.4s, v18.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e33cf1c // fmla v28.4s, v24.4s, v19.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	VMOV V12.B16, V25.B16
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	VMOV V12.B16, V26.B16
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	VMOV V13.B16, V27.B16
+	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
+	VMOV V13.B16, V28.B16
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	VMOV V13.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	VMOV V13.B16, V25.B16
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	VMOV V14.B16, V26.B16
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	VMOV V14.B16, V27.B16
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	VMOV V14.B16, V28.B16
+	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	VMOV V15.B16, V25.B16
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	VMOV V15.B16, V26.B16
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	VMOV V15.B16, V27.B16
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	VMOV V15.B16, V28.B16
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V29.B16
+	WORD $0x4e39ce7d // fmla v29.4s, v19.4s, v25.4s
+	VMOV V24.B16, V19.B16
+	WORD $0x4e3ace13 // fmla v19.4s, v16.4s, v26.4s
+	VMOV V24.B16, V16.B16
+	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4f375691 // shl v17.4s, v20.4s, #23
+	WORD $0x4f3756b2 // shl v18.4s, v21.4s, #23
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x6e31dfb1 // fmul v17.4s, v29.4s, v17.4s
+	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	WORD $0x6e35df13 // fmul v19.4s, v24.4s, v21.4s
 	FMOVQ F17, 0(R1)
+	FMOVQ F18, 16(R1)
+	FMOVQ F16, 32(R1)
+	FMOVQ F19, 48(R1)
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R2), F16
+	VMOV V2.B16, V17.B16
+	WORD $0x4e21ce11 // fmla v17.4s, v16.4s, v1.4s
+	WORD $0x4e31f470 // fmax v16.4s, v3.4s, v17.4s
+	WORD $0x4eb0f490 // fmin v16.4s, v4.4s, v16.4s
+	VMOV V6.B16, V17.B16
+	WORD $0x4e25ce11 // fmla v17.4s, v16.4s, v5.4s
+	WORD $0x4ea7d632 // fsub v18.4s, v17.4s, v7.4s
+	WORD $0x4e28ce50 // fmla v16.4s, v18.4s, v8.4s
+	WORD $0x4e29ce50 // fmla v16.4s, v18.4s, v9.4s
+	VMOV V11.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V12.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	VMOV V13.B16, V18.B16
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	VMOV V14.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V19.S4
+	WORD $0x4e32ce13 // fmla v19.4s, v16.4s, v18.4s
+	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
+	WORD $0x6e30de70 // fmul v16.4s, v19.4s, v16.4s
+	FMOVQ F16, 0(R1)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VEXT $4, V0.B16, V0.B16, V1.B16
@@ -406,76 +1006,219 @@ TEXT ·expNarrowVectors(SB), NOSPLIT, $0-44
 	VDUP R16, V1.S4
 	MOVWU shift+36(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V7.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V7.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+84(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+88(SB), R16
+	VDUP R16, V12.S4
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V13.S4
+	MOVWU words<>+96(SB), R16
 	VDUP R16, V14.S4
-	MOVWU words<>+88(SB), R16
+	MOVWU words<>+100(SB), R16
 	VDUP R16, V15.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V16.S4
-	MOVWU words<>+0(SB), R16
-	VDUP R16, V17.S4
-	MOVWU words<>+4(SB), R16
-	VDUP R16, V18.S4
 
-neon_loop:
-	FMOVQ 0(R2), F19
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
 	VMOV V2.B16, V20.B16
-	WORD $0x4e21ce74 // fmla v20.4s, v19.4s, v1.4s
+	WORD $0x4e21ce14 // fmla v20.4s, v16.4s, v1.4s
+	VMOV V2.B16, V16.B16
+	WORD $0x4e21ce30 // fmla v16.4s, v17.4s, v1.4s
+	VMOV V2.B16, V17.B16
+	WORD $0x4e21ce51 // fmla v17.4s, v18.4s, v1.4s
+	VMOV V2.B16, V18.B16
+	WORD $0x4e21ce72 // fmla v18.4s, v19.4s, v1.4s
 	WORD $0x4e34f473 // fmax v19.4s, v3.4s, v20.4s
+	WORD $0x4e30f470 // fmax v16.4s, v3.4s, v16.4s
+	WORD $0x4e31f471 // fmax v17.4s, v3.4s, v17.4s
+	WORD $0x4e32f472 // fmax v18.4s, v3.4s, v18.4s
 	WORD $0x4eb3f493 // fmin v19.4s, v4.4s, v19.4s
+	WORD $0x4eb0f490 // fmin v16.4s, v4.4s, v16.4s
+	WORD $0x4eb1f491 // fmin v17.4s, v4.4s, v17.4s
+	WORD $0x4eb2f492 // fmin v18.4s, v4.4s, v18.4s
 	VMOV V6.B16, V20.B16
 	WORD $0x4e25ce74 // fmla v20.4s, v19.4s, v5.4s
-	WORD $0x4ea7d695 // fsub v21.4s, v20.4s, v7.4s
-	WORD $0x4e28ceb3 // fmla v19.4s, v21.4s, v8.4s
-	WORD $0x4e29ceb3 // fmla v19.4s, v21.4s, v9.4s
-	VMOV V11.B16, V21.B16
-	WORD $0x4e33cd55 // fmla v21.4s, v10.4s, v19.4s
-	VMOV V12.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V13.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V14.B16, V22.B16
-	WORD $0x4e33ceb6 // fmla v22.4s, v21.4s, v19.4s
-	VMOV V15.B16, V21.B16
-	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
-	VMOV V16.B16, V22.B16
-	WORD $0x4e35ce76 // fmla v22.4s, v19.4s, v21.4s
-	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
-	WORD $0x6e33ded3 // fmul v19.4s, v22.4s, v19.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x4e25ce15 // fmla v21.4s, v16.4s, v5.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e25ce36 // fmla v22.4s, v17.4s, v5.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e25ce57 // fmla v23.4s, v18.4s, v5.4s
+	WORD $0x4ea7d698 // fsub v24.4s, v20.4s, v7.4s
+	WORD $0x4ea7d6b9 // fsub v25.4s, v21.4s, v7.4s
+	WORD $0x4ea7d6da // fsub v26.4s, v22.4s, v7.4s
+	WORD $0x4ea7d6fb // fsub v27.4s, v23.4s, v7.4s
+	WORD $0x4e28cf13 // fmla v19.4s, v24.4s, v8.4s
+	WORD $0x4e28cf30 // fmla v16.4s, v25.4s, v8.4s
+	WORD $0x4e28cf51 // fmla v17.4s, v26.4s, v8.4s
+	WORD $0x4e28cf72 // fmla v18.4s, v27.4s, v8.4s
+	WORD $0x4e29cf13 // fmla v19.4s, v24.4s, v9.4s
+	WORD $0x4e29cf30 // fmla v16.4s, v25.4s, v9.4s
+	WORD $0x4e29cf51 // fmla v17.4s, v26.4s, v9.4s
+	WORD $0x4e29cf72 // fmla v18.4s, v27.4s, v9.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x4e33cd58 // fmla v24.4s, v10.4s, v19.4s
+	VMOV V11.B16, V25.B16
+	WORD $0x4e30cd59 // fmla v25.4s, v10.4s, v16.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e31cd5a // fmla v26.4s, v10.4s, v17.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e32cd5b // fmla v27.4s, v10.4s, v18.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e33cf1c // fmla v28.4s, v24.4s, v19.4s
+	VMOV V12.B16, V24.B16
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	VMOV V12.B16, V25.B16
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	VMOV V12.B16, V26.B16
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	VMOV V13.B16, V27.B16
+	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
+	VMOV V13.B16, V28.B16
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	VMOV V13.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	VMOV V13.B16, V25.B16
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	VMOV V14.B16, V26.B16
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	VMOV V14.B16, V27.B16
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	VMOV V14.B16, V28.B16
+	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	VMOV V15.B16, V25.B16
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	VMOV V15.B16, V26.B16
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	VMOV V15.B16, V27.B16
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	VMOV V15.B16, V28.B16
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V29.B16
+	WORD $0x4e39ce7d // fmla v29.4s, v19.4s, v25.4s
+	VMOV V24.B16, V19.B16
+	WORD $0x4e3ace13 // fmla v19.4s, v16.4s, v26.4s
+	VMOV V24.B16, V16.B16
+	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
+	WORD $0x4e3cce58 // fmla v24.4s, v18.4s, v28.4s
+	WORD $0x4f375691 // shl v17.4s, v20.4s, #23
+	WORD $0x4f3756b2 // shl v18.4s, v21.4s, #23
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x6e31dfb1 // fmul v17.4s, v29.4s, v17.4s
+	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	WORD $0x6e35df13 // fmul v19.4s, v24.4s, v21.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD $0x6f300674 // ushr v20.4s, v19.4s, #16
-	WORD $0x4e311e94 // and v20.16b, v20.16b, v17.16b
-	WORD $0x4eb28673 // add v19.4s, v19.4s, v18.4s
-	WORD $0x4eb48673 // add v19.4s, v19.4s, v20.4s
+	WORD $0x6f300634 // ushr v20.4s, v17.4s, #16
+	WORD $0x6f300655 // ushr v21.4s, v18.4s, #16
+	WORD $0x6f300616 // ushr v22.4s, v16.4s, #16
+	WORD $0x6f300677 // ushr v23.4s, v19.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V24.S4
+	WORD $0x4e381e94 // and v20.16b, v20.16b, v24.16b
+	WORD $0x4e381eb5 // and v21.16b, v21.16b, v24.16b
+	WORD $0x4e381ed6 // and v22.16b, v22.16b, v24.16b
+	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V24.S4
+	WORD $0x4eb88631 // add v17.4s, v17.4s, v24.4s
+	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
+	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
+	WORD $0x4eb88673 // add v19.4s, v19.4s, v24.4s
+	WORD $0x4eb48631 // add v17.4s, v17.4s, v20.4s
+	WORD $0x4eb58652 // add v18.4s, v18.4s, v21.4s
+	WORD $0x4eb68610 // add v16.4s, v16.4s, v22.4s
+	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
+	WORD $0x6f300631 // ushr v17.4s, v17.4s, #16
+	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
 	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
+	WORD $0x0e612a31 // xtn v17.4h, v17.4s
+	FMOVD F17, 0(R1)
+	WORD $0x0e612a52 // xtn v18.4h, v18.4s
+	FMOVD F18, 8(R1)
+	WORD $0x0e612a10 // xtn v16.4h, v16.4s
+	FMOVD F16, 16(R1)
 	WORD $0x0e612a73 // xtn v19.4h, v19.4s
-	FMOVD F19, 0(R1)
+	FMOVD F19, 24(R1)
+	ADD $32, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R2), F16
+	VMOV V2.B16, V17.B16
+	WORD $0x4e21ce11 // fmla v17.4s, v16.4s, v1.4s
+	WORD $0x4e31f470 // fmax v16.4s, v3.4s, v17.4s
+	WORD $0x4eb0f490 // fmin v16.4s, v4.4s, v16.4s
+	VMOV V6.B16, V17.B16
+	WORD $0x4e25ce11 // fmla v17.4s, v16.4s, v5.4s
+	WORD $0x4ea7d632 // fsub v18.4s, v17.4s, v7.4s
+	WORD $0x4e28ce50 // fmla v16.4s, v18.4s, v8.4s
+	WORD $0x4e29ce50 // fmla v16.4s, v18.4s, v9.4s
+	VMOV V11.B16, V18.B16
+	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
+	VMOV V12.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	VMOV V13.B16, V18.B16
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	VMOV V14.B16, V19.B16
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x4e30ce72 // fmla v18.4s, v19.4s, v16.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V19.S4
+	WORD $0x4e32ce13 // fmla v19.4s, v16.4s, v18.4s
+	WORD $0x4f375630 // shl v16.4s, v17.4s, #23
+	WORD $0x6e30de70 // fmul v16.4s, v19.4s, v16.4s
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x6f300611 // ushr v17.4s, v16.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V18.S4
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V18.S4
+	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
+	WORD $0x4eb18610 // add v16.4s, v16.4s, v17.4s
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x0e612a10 // xtn v16.4h, v16.4s
+	FMOVD F16, 0(R1)
 	ADD $8, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VEXT $4, V0.B16, V0.B16, V1.B16
@@ -496,69 +1239,196 @@ TEXT ·expMomentVectors(SB), NOSPLIT, $0-48
 	VDUP R16, V2.S4
 	MOVWU shift+36(FP), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V4.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V7.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V8.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V7.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V8.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V14.S4
+	VDUP R16, V11.S4
+
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	VMOV V3.B16, V16.B16
+	WORD $0x4e22cd90 // fmla v16.4s, v12.4s, v2.4s
+	VMOV V3.B16, V12.B16
+	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
+	VMOV V3.B16, V13.B16
+	WORD $0x4e22cdcd // fmla v13.4s, v14.4s, v2.4s
+	VMOV V3.B16, V14.B16
+	WORD $0x4e22cdee // fmla v14.4s, v15.4s, v2.4s
+	WORD $0x4e30f48f // fmax v15.4s, v4.4s, v16.4s
+	WORD $0x4e2cf48c // fmax v12.4s, v4.4s, v12.4s
+	WORD $0x4e2df48d // fmax v13.4s, v4.4s, v13.4s
+	WORD $0x4e2ef48e // fmax v14.4s, v4.4s, v14.4s
+	WORD $0x4eaff4af // fmin v15.4s, v5.4s, v15.4s
+	WORD $0x4eacf4ac // fmin v12.4s, v5.4s, v12.4s
+	WORD $0x4eadf4ad // fmin v13.4s, v5.4s, v13.4s
+	WORD $0x4eaef4ae // fmin v14.4s, v5.4s, v14.4s
+	VMOV V7.B16, V16.B16
+	WORD $0x4e26cdf0 // fmla v16.4s, v15.4s, v6.4s
+	VMOV V7.B16, V17.B16
+	WORD $0x4e26cd91 // fmla v17.4s, v12.4s, v6.4s
+	VMOV V7.B16, V18.B16
+	WORD $0x4e26cdb2 // fmla v18.4s, v13.4s, v6.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e26cdd3 // fmla v19.4s, v14.4s, v6.4s
+	WORD $0x4ea8d614 // fsub v20.4s, v16.4s, v8.4s
+	WORD $0x4ea8d635 // fsub v21.4s, v17.4s, v8.4s
+	WORD $0x4ea8d656 // fsub v22.4s, v18.4s, v8.4s
+	WORD $0x4ea8d677 // fsub v23.4s, v19.4s, v8.4s
+	VMOV V15.B16, V24.B16
+	WORD $0x4e29ce98 // fmla v24.4s, v20.4s, v9.4s
+	VMOV V12.B16, V25.B16
+	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
+	VMOV V13.B16, V26.B16
+	WORD $0x4e29ceda // fmla v26.4s, v22.4s, v9.4s
+	VMOV V14.B16, V27.B16
+	WORD $0x4e29cefb // fmla v27.4s, v23.4s, v9.4s
+	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
+	WORD $0x4e2aceb9 // fmla v25.4s, v21.4s, v10.4s
+	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	WORD $0x4e2acefb // fmla v27.4s, v23.4s, v10.4s
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V15.S4
+	VDUP R16, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e38cd75 // fmla v21.4s, v11.4s, v24.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e39cd76 // fmla v22.4s, v11.4s, v25.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e3acd77 // fmla v23.4s, v11.4s, v26.4s
+	WORD $0x4e3bcd74 // fmla v20.4s, v11.4s, v27.4s
+	MOVWU words<>+88(SB), R16
+	VDUP R16, V28.S4
+	VMOV V28.B16, V29.B16
+	WORD $0x4e38cebd // fmla v29.4s, v21.4s, v24.4s
+	VMOV V28.B16, V21.B16
+	WORD $0x4e39ced5 // fmla v21.4s, v22.4s, v25.4s
+	VMOV V28.B16, V22.B16
+	WORD $0x4e3acef6 // fmla v22.4s, v23.4s, v26.4s
+	WORD $0x4e3bce9c // fmla v28.4s, v20.4s, v27.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V20.S4
+	VMOV V20.B16, V23.B16
+	WORD $0x4e38cfb7 // fmla v23.4s, v29.4s, v24.4s
+	VMOV V20.B16, V29.B16
+	WORD $0x4e39cebd // fmla v29.4s, v21.4s, v25.4s
+	VMOV V20.B16, V21.B16
+	WORD $0x4e3aced5 // fmla v21.4s, v22.4s, v26.4s
+	WORD $0x4e3bcf94 // fmla v20.4s, v28.4s, v27.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V22.S4
+	VMOV V22.B16, V28.B16
+	WORD $0x4e38cefc // fmla v28.4s, v23.4s, v24.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e39cfb7 // fmla v23.4s, v29.4s, v25.4s
+	VMOV V22.B16, V29.B16
+	WORD $0x4e3acebd // fmla v29.4s, v21.4s, v26.4s
+	WORD $0x4e3bce96 // fmla v22.4s, v20.4s, v27.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e38cf95 // fmla v21.4s, v28.4s, v24.4s
+	VMOV V20.B16, V28.B16
+	WORD $0x4e39cefc // fmla v28.4s, v23.4s, v25.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e3acfb7 // fmla v23.4s, v29.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V22.S4
+	VMOV V22.B16, V29.B16
+	WORD $0x4e35cf1d // fmla v29.4s, v24.4s, v21.4s
+	VMOV V22.B16, V21.B16
+	WORD $0x4e3ccf35 // fmla v21.4s, v25.4s, v28.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e37cf58 // fmla v24.4s, v26.4s, v23.4s
+	WORD $0x4e34cf76 // fmla v22.4s, v27.4s, v20.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
+	WORD $0x6e30dfb0 // fmul v16.4s, v29.4s, v16.4s
+	WORD $0x6e31deb1 // fmul v17.4s, v21.4s, v17.4s
+	WORD $0x6e32df12 // fmul v18.4s, v24.4s, v18.4s
+	WORD $0x6e33ded3 // fmul v19.4s, v22.4s, v19.4s
+	FMOVQ F16, 0(R1)
+	FMOVQ F17, 16(R1)
+	FMOVQ F18, 32(R1)
+	FMOVQ F19, 48(R1)
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
+	WORD $0x6e2cde2c // fmul v12.4s, v17.4s, v12.4s
+	WORD $0x6e2dde4d // fmul v13.4s, v18.4s, v13.4s
+	WORD $0x6e2ede6e // fmul v14.4s, v19.4s, v14.4s
+	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	WORD $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R2), F12
+	VMOV V3.B16, V13.B16
+	WORD $0x4e22cd8d // fmla v13.4s, v12.4s, v2.4s
+	WORD $0x4e2df48c // fmax v12.4s, v4.4s, v13.4s
+	WORD $0x4eacf4ac // fmin v12.4s, v5.4s, v12.4s
+	VMOV V7.B16, V13.B16
+	WORD $0x4e26cd8d // fmla v13.4s, v12.4s, v6.4s
+	WORD $0x4ea8d5ae // fsub v14.4s, v13.4s, v8.4s
+	VMOV V12.B16, V15.B16
+	WORD $0x4e29cdcf // fmla v15.4s, v14.4s, v9.4s
+	WORD $0x4e2acdcf // fmla v15.4s, v14.4s, v10.4s
+	MOVWU words<>+84(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2fcd6e // fmla v14.4s, v11.4s, v15.4s
 	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V17.S4
-
-neon_loop:
-	FMOVQ 0(R2), F18
-	VMOV V3.B16, V19.B16
-	WORD $0x4e22ce53 // fmla v19.4s, v18.4s, v2.4s
-	WORD $0x4e33f492 // fmax v18.4s, v4.4s, v19.4s
-	WORD $0x4eb2f4b2 // fmin v18.4s, v5.4s, v18.4s
-	VMOV V7.B16, V19.B16
-	WORD $0x4e26ce53 // fmla v19.4s, v18.4s, v6.4s
-	WORD $0x4ea8d674 // fsub v20.4s, v19.4s, v8.4s
-	VMOV V18.B16, V21.B16
-	WORD $0x4e29ce95 // fmla v21.4s, v20.4s, v9.4s
-	WORD $0x4e2ace95 // fmla v21.4s, v20.4s, v10.4s
-	VMOV V12.B16, V20.B16
-	WORD $0x4e35cd74 // fmla v20.4s, v11.4s, v21.4s
-	VMOV V13.B16, V22.B16
-	WORD $0x4e35ce96 // fmla v22.4s, v20.4s, v21.4s
-	VMOV V14.B16, V20.B16
-	WORD $0x4e35ced4 // fmla v20.4s, v22.4s, v21.4s
-	VMOV V15.B16, V22.B16
-	WORD $0x4e35ce96 // fmla v22.4s, v20.4s, v21.4s
-	VMOV V16.B16, V20.B16
-	WORD $0x4e35ced4 // fmla v20.4s, v22.4s, v21.4s
-	VMOV V17.B16, V22.B16
-	WORD $0x4e34ceb6 // fmla v22.4s, v21.4s, v20.4s
-	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
-	WORD $0x6e33ded3 // fmul v19.4s, v22.4s, v19.4s
-	FMOVQ F19, 0(R1)
-	WORD $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
-	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2fce0e // fmla v14.4s, v16.4s, v15.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2fcdd0 // fmla v16.4s, v14.4s, v15.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2fce0e // fmla v14.4s, v16.4s, v15.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	FMOVQ F13, 0(R1)
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	WORD $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V2.B16
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	VEXT $4, V0.B16, V0.B16, V2.B16
@@ -582,67 +1452,204 @@ TEXT ·softmaxBackwardVectors(SB), NOSPLIT, $0-68
 	MOVD mean+56(FP), R6
 	MOVWU scale+64(FP), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V14.S4
+	VDUP R16, V10.S4
 
-neon_loop:
-	FMOVQ 0(R3), F15
-	FMOVQ 0(R4), F16
-	FMOVQ 0(R5), F17
-	WORD $0x4e20cdf1 // fmla v17.4s, v15.4s, v0.4s
-	WORD $0x4e31f42f // fmax v15.4s, v1.4s, v17.4s
-	WORD $0x4eaff44f // fmin v15.4s, v2.4s, v15.4s
-	VMOV V4.B16, V17.B16
-	WORD $0x4e23cdf1 // fmla v17.4s, v15.4s, v3.4s
-	WORD $0x4ea5d632 // fsub v18.4s, v17.4s, v5.4s
-	WORD $0x4e26ce4f // fmla v15.4s, v18.4s, v6.4s
-	WORD $0x4e27ce4f // fmla v15.4s, v18.4s, v7.4s
-	VMOV V9.B16, V18.B16
-	WORD $0x4e2fcd12 // fmla v18.4s, v8.4s, v15.4s
-	VMOV V10.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	VMOV V11.B16, V18.B16
-	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	VMOV V12.B16, V19.B16
-	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
-	VMOV V13.B16, V18.B16
-	WORD $0x4e2fce72 // fmla v18.4s, v19.4s, v15.4s
-	VMOV V14.B16, V19.B16
-	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
-	WORD $0x4f37562f // shl v15.4s, v17.4s, #23
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F12
+	FMOVQ 32(R3), F13
+	FMOVQ 48(R3), F14
+	FMOVQ 0(R4), F15
+	FMOVQ 16(R4), F16
+	FMOVQ 32(R4), F17
+	FMOVQ 48(R4), F18
+	FMOVQ 0(R5), F19
+	FMOVQ 16(R5), F20
+	FMOVQ 32(R5), F21
+	FMOVQ 48(R5), F22
+	WORD $0x4e20cd73 // fmla v19.4s, v11.4s, v0.4s
+	WORD $0x4e20cd94 // fmla v20.4s, v12.4s, v0.4s
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	WORD $0x4e33f42b // fmax v11.4s, v1.4s, v19.4s
+	WORD $0x4e34f42c // fmax v12.4s, v1.4s, v20.4s
+	WORD $0x4e35f42d // fmax v13.4s, v1.4s, v21.4s
+	WORD $0x4e36f42e // fmax v14.4s, v1.4s, v22.4s
+	WORD $0x4eabf44b // fmin v11.4s, v2.4s, v11.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	VMOV V4.B16, V19.B16
+	WORD $0x4e23cd73 // fmla v19.4s, v11.4s, v3.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e23cd94 // fmla v20.4s, v12.4s, v3.4s
+	VMOV V4.B16, V21.B16
+	WORD $0x4e23cdb5 // fmla v21.4s, v13.4s, v3.4s
+	VMOV V4.B16, V22.B16
+	WORD $0x4e23cdd6 // fmla v22.4s, v14.4s, v3.4s
+	WORD $0x4ea5d677 // fsub v23.4s, v19.4s, v5.4s
+	WORD $0x4ea5d698 // fsub v24.4s, v20.4s, v5.4s
+	WORD $0x4ea5d6b9 // fsub v25.4s, v21.4s, v5.4s
+	WORD $0x4ea5d6da // fsub v26.4s, v22.4s, v5.4s
+	WORD $0x4e26ceeb // fmla v11.4s, v23.4s, v6.4s
+	WORD $0x4e26cf0c // fmla v12.4s, v24.4s, v6.4s
+	WORD $0x4e26cf2d // fmla v13.4s, v25.4s, v6.4s
+	WORD $0x4e26cf4e // fmla v14.4s, v26.4s, v6.4s
+	WORD $0x4e27ceeb // fmla v11.4s, v23.4s, v7.4s
+	WORD $0x4e27cf0c // fmla v12.4s, v24.4s, v7.4s
+	WORD $0x4e27cf2d // fmla v13.4s, v25.4s, v7.4s
+	WORD $0x4e27cf4e // fmla v14.4s, v26.4s, v7.4s
+	VMOV V9.B16, V23.B16
+	WORD $0x4e2bcd17 // fmla v23.4s, v8.4s, v11.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x4e2ccd18 // fmla v24.4s, v8.4s, v12.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e2dcd19 // fmla v25.4s, v8.4s, v13.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e2ecd1a // fmla v26.4s, v8.4s, v14.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e2bcefb // fmla v27.4s, v23.4s, v11.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	VMOV V10.B16, V25.B16
+	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V26.S4
+	VMOV V26.B16, V28.B16
+	WORD $0x4e2bcf7c // fmla v28.4s, v27.4s, v11.4s
+	VMOV V26.B16, V27.B16
+	WORD $0x4e2ccefb // fmla v27.4s, v23.4s, v12.4s
+	VMOV V26.B16, V23.B16
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	WORD $0x4e2ecf3a // fmla v26.4s, v25.4s, v14.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V25.B16
+	WORD $0x4e2bcf99 // fmla v25.4s, v28.4s, v11.4s
+	VMOV V24.B16, V28.B16
+	WORD $0x4e2ccf7c // fmla v28.4s, v27.4s, v12.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x4e2dcefb // fmla v27.4s, v23.4s, v13.4s
+	WORD $0x4e2ecf58 // fmla v24.4s, v26.4s, v14.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V23.S4
+	VMOV V23.B16, V26.B16
+	WORD $0x4e2bcf3a // fmla v26.4s, v25.4s, v11.4s
+	VMOV V23.B16, V25.B16
+	WORD $0x4e2ccf99 // fmla v25.4s, v28.4s, v12.4s
+	VMOV V23.B16, V28.B16
+	WORD $0x4e2dcf7c // fmla v28.4s, v27.4s, v13.4s
+	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V27.B16
+	WORD $0x4e3acd7b // fmla v27.4s, v11.4s, v26.4s
+	VMOV V24.B16, V11.B16
+	WORD $0x4e39cd8b // fmla v11.4s, v12.4s, v25.4s
+	VMOV V24.B16, V12.B16
+	WORD $0x4e3ccdac // fmla v12.4s, v13.4s, v28.4s
+	WORD $0x4e37cdd8 // fmla v24.4s, v14.4s, v23.4s
+	WORD $0x4f37566d // shl v13.4s, v19.4s, #23
+	WORD $0x4f37568e // shl v14.4s, v20.4s, #23
+	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x6e2ddf6d // fmul v13.4s, v27.4s, v13.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x6e34df0e // fmul v14.4s, v24.4s, v20.4s
+	WORD $0x6e20ddb3 // fmul v19.4s, v13.4s, v0.4s
+	WORD $0x6e20dd74 // fmul v20.4s, v11.4s, v0.4s
+	WORD $0x6e20dd95 // fmul v21.4s, v12.4s, v0.4s
+	WORD $0x6e20ddd6 // fmul v22.4s, v14.4s, v0.4s
+	FMOVQ 0(R6), F23
+	FMOVQ 16(R6), F24
+	FMOVQ 32(R6), F25
+	FMOVQ 48(R6), F26
+	WORD $0x4eb7d5ef // fsub v15.4s, v15.4s, v23.4s
+	WORD $0x4eb8d610 // fsub v16.4s, v16.4s, v24.4s
+	WORD $0x4eb9d631 // fsub v17.4s, v17.4s, v25.4s
+	WORD $0x4ebad652 // fsub v18.4s, v18.4s, v26.4s
 	WORD $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
-	WORD $0x6e20ddf1 // fmul v17.4s, v15.4s, v0.4s
-	FMOVQ 0(R6), F18
-	WORD $0x4eb2d610 // fsub v16.4s, v16.4s, v18.4s
-	WORD $0x6e30de30 // fmul v16.4s, v17.4s, v16.4s
-	FMOVQ F16, 0(R2)
-	FMOVQ F15, 0(R1)
+	WORD $0x6e30de90 // fmul v16.4s, v20.4s, v16.4s
+	WORD $0x6e31deb1 // fmul v17.4s, v21.4s, v17.4s
+	WORD $0x6e32ded2 // fmul v18.4s, v22.4s, v18.4s
+	FMOVQ F15, 0(R2)
+	FMOVQ F16, 16(R2)
+	FMOVQ F17, 32(R2)
+	FMOVQ F18, 48(R2)
+	FMOVQ F13, 0(R1)
+	FMOVQ F11, 16(R1)
+	FMOVQ F12, 32(R1)
+	FMOVQ F14, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R3), F11
+	FMOVQ 0(R4), F12
+	FMOVQ 0(R5), F13
+	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
+	WORD $0x4e2df42b // fmax v11.4s, v1.4s, v13.4s
+	WORD $0x4eabf44b // fmin v11.4s, v2.4s, v11.4s
+	VMOV V4.B16, V13.B16
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x4e26cdcb // fmla v11.4s, v14.4s, v6.4s
+	WORD $0x4e27cdcb // fmla v11.4s, v14.4s, v7.4s
+	VMOV V9.B16, V14.B16
+	WORD $0x4e2bcd0e // fmla v14.4s, v8.4s, v11.4s
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2ecd6f // fmla v15.4s, v11.4s, v14.4s
+	WORD $0x4f3755ab // shl v11.4s, v13.4s, #23
+	WORD $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
+	WORD $0x6e20dd6d // fmul v13.4s, v11.4s, v0.4s
+	FMOVQ 0(R6), F14
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
+	FMOVQ F12, 0(R2)
+	FMOVQ F11, 0(R1)
 	ADD $16, R1
 	ADD $16, R2
 	ADD $16, R3
@@ -650,7 +1657,9 @@ neon_loop:
 	ADD $16, R5
 	ADD $16, R6
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func softmaxBackwardBF16Vectors(lanes, n int, p *uint16, dScores *uint16, scores *float32, dp *float32, shift *float32, mean *float32, scale float32)
@@ -664,87 +1673,280 @@ TEXT ·softmaxBackwardBF16Vectors(SB), NOSPLIT, $0-68
 	MOVD mean+56(FP), R6
 	MOVWU scale+64(FP), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V14.S4
-	MOVWU words<>+0(SB), R16
-	VDUP R16, V15.S4
-	MOVWU words<>+4(SB), R16
-	VDUP R16, V16.S4
-	MOVWU words<>+0(SB), R16
-	VDUP R16, V17.S4
-	MOVWU words<>+4(SB), R16
-	VDUP R16, V18.S4
+	VDUP R16, V10.S4
 
-neon_loop:
-	FMOVQ 0(R3), F19
-	FMOVQ 0(R4), F20
-	FMOVQ 0(R5), F21
-	WORD $0x4e20ce75 // fmla v21.4s, v19.4s, v0.4s
-	WORD $0x4e35f433 // fmax v19.4s, v1.4s, v21.4s
-	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R3), F11
+	FMOVQ 16(R3), F12
+	FMOVQ 32(R3), F13
+	FMOVQ 48(R3), F14
+	FMOVQ 0(R4), F15
+	FMOVQ 16(R4), F16
+	FMOVQ 32(R4), F17
+	FMOVQ 48(R4), F18
+	FMOVQ 0(R5), F19
+	FMOVQ 16(R5), F20
+	FMOVQ 32(R5), F21
+	FMOVQ 48(R5), F22
+	WORD $0x4e20cd73 // fmla v19.4s, v11.4s, v0.4s
+	WORD $0x4e20cd94 // fmla v20.4s, v12.4s, v0.4s
+	WORD $0x4e20cdb5 // fmla v21.4s, v13.4s, v0.4s
+	WORD $0x4e20cdd6 // fmla v22.4s, v14.4s, v0.4s
+	WORD $0x4e33f42b // fmax v11.4s, v1.4s, v19.4s
+	WORD $0x4e34f42c // fmax v12.4s, v1.4s, v20.4s
+	WORD $0x4e35f42d // fmax v13.4s, v1.4s, v21.4s
+	WORD $0x4e36f42e // fmax v14.4s, v1.4s, v22.4s
+	WORD $0x4eabf44b // fmin v11.4s, v2.4s, v11.4s
+	WORD $0x4eacf44c // fmin v12.4s, v2.4s, v12.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	WORD $0x4eaef44e // fmin v14.4s, v2.4s, v14.4s
+	VMOV V4.B16, V19.B16
+	WORD $0x4e23cd73 // fmla v19.4s, v11.4s, v3.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e23cd94 // fmla v20.4s, v12.4s, v3.4s
 	VMOV V4.B16, V21.B16
-	WORD $0x4e23ce75 // fmla v21.4s, v19.4s, v3.4s
-	WORD $0x4ea5d6b6 // fsub v22.4s, v21.4s, v5.4s
-	WORD $0x4e26ced3 // fmla v19.4s, v22.4s, v6.4s
-	WORD $0x4e27ced3 // fmla v19.4s, v22.4s, v7.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e33cd16 // fmla v22.4s, v8.4s, v19.4s
+	WORD $0x4e23cdb5 // fmla v21.4s, v13.4s, v3.4s
+	VMOV V4.B16, V22.B16
+	WORD $0x4e23cdd6 // fmla v22.4s, v14.4s, v3.4s
+	WORD $0x4ea5d677 // fsub v23.4s, v19.4s, v5.4s
+	WORD $0x4ea5d698 // fsub v24.4s, v20.4s, v5.4s
+	WORD $0x4ea5d6b9 // fsub v25.4s, v21.4s, v5.4s
+	WORD $0x4ea5d6da // fsub v26.4s, v22.4s, v5.4s
+	WORD $0x4e26ceeb // fmla v11.4s, v23.4s, v6.4s
+	WORD $0x4e26cf0c // fmla v12.4s, v24.4s, v6.4s
+	WORD $0x4e26cf2d // fmla v13.4s, v25.4s, v6.4s
+	WORD $0x4e26cf4e // fmla v14.4s, v26.4s, v6.4s
+	WORD $0x4e27ceeb // fmla v11.4s, v23.4s, v7.4s
+	WORD $0x4e27cf0c // fmla v12.4s, v24.4s, v7.4s
+	WORD $0x4e27cf2d // fmla v13.4s, v25.4s, v7.4s
+	WORD $0x4e27cf4e // fmla v14.4s, v26.4s, v7.4s
+	VMOV V9.B16, V23.B16
+	WORD $0x4e2bcd17 // fmla v23.4s, v8.4s, v11.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x4e2ccd18 // fmla v24.4s, v8.4s, v12.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e2dcd19 // fmla v25.4s, v8.4s, v13.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e2ecd1a // fmla v26.4s, v8.4s, v14.4s
+	VMOV V10.B16, V27.B16
+	WORD $0x4e2bcefb // fmla v27.4s, v23.4s, v11.4s
 	VMOV V10.B16, V23.B16
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	VMOV V12.B16, V23.B16
-	WORD $0x4e33ced7 // fmla v23.4s, v22.4s, v19.4s
-	VMOV V13.B16, V22.B16
-	WORD $0x4e33cef6 // fmla v22.4s, v23.4s, v19.4s
-	VMOV V14.B16, V23.B16
-	WORD $0x4e36ce77 // fmla v23.4s, v19.4s, v22.4s
+	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	VMOV V10.B16, V25.B16
+	WORD $0x4e2ecf59 // fmla v25.4s, v26.4s, v14.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V26.S4
+	VMOV V26.B16, V28.B16
+	WORD $0x4e2bcf7c // fmla v28.4s, v27.4s, v11.4s
+	VMOV V26.B16, V27.B16
+	WORD $0x4e2ccefb // fmla v27.4s, v23.4s, v12.4s
+	VMOV V26.B16, V23.B16
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	WORD $0x4e2ecf3a // fmla v26.4s, v25.4s, v14.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V25.B16
+	WORD $0x4e2bcf99 // fmla v25.4s, v28.4s, v11.4s
+	VMOV V24.B16, V28.B16
+	WORD $0x4e2ccf7c // fmla v28.4s, v27.4s, v12.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x4e2dcefb // fmla v27.4s, v23.4s, v13.4s
+	WORD $0x4e2ecf58 // fmla v24.4s, v26.4s, v14.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V23.S4
+	VMOV V23.B16, V26.B16
+	WORD $0x4e2bcf3a // fmla v26.4s, v25.4s, v11.4s
+	VMOV V23.B16, V25.B16
+	WORD $0x4e2ccf99 // fmla v25.4s, v28.4s, v12.4s
+	VMOV V23.B16, V28.B16
+	WORD $0x4e2dcf7c // fmla v28.4s, v27.4s, v13.4s
+	WORD $0x4e2ecf17 // fmla v23.4s, v24.4s, v14.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V27.B16
+	WORD $0x4e3acd7b // fmla v27.4s, v11.4s, v26.4s
+	VMOV V24.B16, V11.B16
+	WORD $0x4e39cd8b // fmla v11.4s, v12.4s, v25.4s
+	VMOV V24.B16, V12.B16
+	WORD $0x4e3ccdac // fmla v12.4s, v13.4s, v28.4s
+	WORD $0x4e37cdd8 // fmla v24.4s, v14.4s, v23.4s
+	WORD $0x4f37566d // shl v13.4s, v19.4s, #23
+	WORD $0x4f37568e // shl v14.4s, v20.4s, #23
 	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
-	WORD $0x6e33def3 // fmul v19.4s, v23.4s, v19.4s
-	WORD $0x6e20de75 // fmul v21.4s, v19.4s, v0.4s
-	FMOVQ 0(R6), F22
-	WORD $0x4eb6d694 // fsub v20.4s, v20.4s, v22.4s
-	WORD $0x6e34deb4 // fmul v20.4s, v21.4s, v20.4s
-	WORD $0x6f300695 // ushr v21.4s, v20.4s, #16
-	WORD $0x4e2f1eb5 // and v21.16b, v21.16b, v15.16b
-	WORD $0x4eb08694 // add v20.4s, v20.4s, v16.4s
-	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
-	WORD $0x6f300694 // ushr v20.4s, v20.4s, #16
-	WORD $0x0e612a94 // xtn v20.4h, v20.4s
-	FMOVD F20, 0(R2)
-	WORD $0x6f300674 // ushr v20.4s, v19.4s, #16
-	WORD $0x4e311e94 // and v20.16b, v20.16b, v17.16b
-	WORD $0x4eb28673 // add v19.4s, v19.4s, v18.4s
-	WORD $0x4eb48673 // add v19.4s, v19.4s, v20.4s
-	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
-	WORD $0x0e612a73 // xtn v19.4h, v19.4s
-	FMOVD F19, 0(R1)
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x6e2ddf6d // fmul v13.4s, v27.4s, v13.4s
+	WORD $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
+	WORD $0x6e34df0e // fmul v14.4s, v24.4s, v20.4s
+	WORD $0x6e20ddb3 // fmul v19.4s, v13.4s, v0.4s
+	WORD $0x6e20dd74 // fmul v20.4s, v11.4s, v0.4s
+	WORD $0x6e20dd95 // fmul v21.4s, v12.4s, v0.4s
+	WORD $0x6e20ddd6 // fmul v22.4s, v14.4s, v0.4s
+	FMOVQ 0(R6), F23
+	FMOVQ 16(R6), F24
+	FMOVQ 32(R6), F25
+	FMOVQ 48(R6), F26
+	WORD $0x4eb7d5ef // fsub v15.4s, v15.4s, v23.4s
+	WORD $0x4eb8d610 // fsub v16.4s, v16.4s, v24.4s
+	WORD $0x4eb9d631 // fsub v17.4s, v17.4s, v25.4s
+	WORD $0x4ebad652 // fsub v18.4s, v18.4s, v26.4s
+	WORD $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
+	WORD $0x6e30de90 // fmul v16.4s, v20.4s, v16.4s
+	WORD $0x6e31deb1 // fmul v17.4s, v21.4s, v17.4s
+	WORD $0x6e32ded2 // fmul v18.4s, v22.4s, v18.4s
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
+	WORD $0x6f300614 // ushr v20.4s, v16.4s, #16
+	WORD $0x6f300635 // ushr v21.4s, v17.4s, #16
+	WORD $0x6f300656 // ushr v22.4s, v18.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V23.S4
+	WORD $0x4e371e73 // and v19.16b, v19.16b, v23.16b
+	WORD $0x4e371e94 // and v20.16b, v20.16b, v23.16b
+	WORD $0x4e371eb5 // and v21.16b, v21.16b, v23.16b
+	WORD $0x4e371ed6 // and v22.16b, v22.16b, v23.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V23.S4
+	WORD $0x4eb785ef // add v15.4s, v15.4s, v23.4s
+	WORD $0x4eb78610 // add v16.4s, v16.4s, v23.4s
+	WORD $0x4eb78631 // add v17.4s, v17.4s, v23.4s
+	WORD $0x4eb78652 // add v18.4s, v18.4s, v23.4s
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
+	WORD $0x4eb58631 // add v17.4s, v17.4s, v21.4s
+	WORD $0x4eb68652 // add v18.4s, v18.4s, v22.4s
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x6f300631 // ushr v17.4s, v17.4s, #16
+	WORD $0x6f300652 // ushr v18.4s, v18.4s, #16
+	WORD $0x0e6129ef // xtn v15.4h, v15.4s
+	FMOVD F15, 0(R2)
+	WORD $0x0e612a10 // xtn v16.4h, v16.4s
+	FMOVD F16, 8(R2)
+	WORD $0x0e612a31 // xtn v17.4h, v17.4s
+	FMOVD F17, 16(R2)
+	WORD $0x0e612a52 // xtn v18.4h, v18.4s
+	FMOVD F18, 24(R2)
+	WORD $0x6f3005af // ushr v15.4s, v13.4s, #16
+	WORD $0x6f300570 // ushr v16.4s, v11.4s, #16
+	WORD $0x6f300591 // ushr v17.4s, v12.4s, #16
+	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V19.S4
+	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e331e10 // and v16.16b, v16.16b, v19.16b
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V19.S4
+	WORD $0x4eb385ad // add v13.4s, v13.4s, v19.4s
+	WORD $0x4eb3856b // add v11.4s, v11.4s, v19.4s
+	WORD $0x4eb3858c // add v12.4s, v12.4s, v19.4s
+	WORD $0x4eb385ce // add v14.4s, v14.4s, v19.4s
+	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
+	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
+	WORD $0x4eb1858c // add v12.4s, v12.4s, v17.4s
+	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x0e6129ad // xtn v13.4h, v13.4s
+	FMOVD F13, 0(R1)
+	WORD $0x0e61296b // xtn v11.4h, v11.4s
+	FMOVD F11, 8(R1)
+	WORD $0x0e61298c // xtn v12.4h, v12.4s
+	FMOVD F12, 16(R1)
+	WORD $0x0e6129ce // xtn v14.4h, v14.4s
+	FMOVD F14, 24(R1)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R3), F11
+	FMOVQ 0(R4), F12
+	FMOVQ 0(R5), F13
+	WORD $0x4e20cd6d // fmla v13.4s, v11.4s, v0.4s
+	WORD $0x4e2df42b // fmax v11.4s, v1.4s, v13.4s
+	WORD $0x4eabf44b // fmin v11.4s, v2.4s, v11.4s
+	VMOV V4.B16, V13.B16
+	WORD $0x4e23cd6d // fmla v13.4s, v11.4s, v3.4s
+	WORD $0x4ea5d5ae // fsub v14.4s, v13.4s, v5.4s
+	WORD $0x4e26cdcb // fmla v11.4s, v14.4s, v6.4s
+	WORD $0x4e27cdcb // fmla v11.4s, v14.4s, v7.4s
+	VMOV V9.B16, V14.B16
+	WORD $0x4e2bcd0e // fmla v14.4s, v8.4s, v11.4s
+	VMOV V10.B16, V15.B16
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2bcdcf // fmla v15.4s, v14.4s, v11.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2ecd6f // fmla v15.4s, v11.4s, v14.4s
+	WORD $0x4f3755ab // shl v11.4s, v13.4s, #23
+	WORD $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
+	WORD $0x6e20dd6d // fmul v13.4s, v11.4s, v0.4s
+	FMOVQ 0(R6), F14
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
+	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4eae858c // add v12.4s, v12.4s, v14.4s
+	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x0e61298c // xtn v12.4h, v12.4s
+	FMOVD F12, 0(R2)
+	WORD $0x6f30056c // ushr v12.4s, v11.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V13.S4
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V13.S4
+	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x0e61296b // xtn v11.4h, v11.4s
+	FMOVD F11, 0(R1)
 	ADD $8, R1
 	ADD $8, R2
 	ADD $16, R3
@@ -752,7 +1954,9 @@ neon_loop:
 	ADD $16, R5
 	ADD $16, R6
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func aboveVectors(lanes, n int, p *float32, limit uint32) (r0, r1 float32)
@@ -765,10 +1969,62 @@ TEXT ·aboveVectors(SB), NOSPLIT, $0-40
 	VDUP R16, V1.S4
 	MOVWU limit+24(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+88(SB), R16
+	MOVWU words<>+100(SB), R16
 	VDUP R16, V3.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F4
+	FMOVQ 16(R1), F5
+	FMOVQ 32(R1), F6
+	FMOVQ 48(R1), F7
+	VMOV V4.B16, V8.B16
+	VMOV V5.B16, V9.B16
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	WORD $0x6ea8844c // sub v12.4s, v2.4s, v8.4s
+	WORD $0x6ea9844d // sub v13.4s, v2.4s, v9.4s
+	WORD $0x6eaa844e // sub v14.4s, v2.4s, v10.4s
+	WORD $0x6eab844f // sub v15.4s, v2.4s, v11.4s
+	WORD $0x4f21058c // sshr v12.4s, v12.4s, #31
+	WORD $0x4f2105ad // sshr v13.4s, v13.4s, #31
+	WORD $0x4f2105ce // sshr v14.4s, v14.4s, #31
+	WORD $0x4f2105ef // sshr v15.4s, v15.4s, #31
+	VMOV V3.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	VMOV V3.B16, V18.B16
+	VMOV V3.B16, V19.B16
+	WORD $0x4e301d8c // and v12.16b, v12.16b, v16.16b
+	WORD $0x4e311dad // and v13.16b, v13.16b, v17.16b
+	WORD $0x4e321dce // and v14.16b, v14.16b, v18.16b
+	WORD $0x4e331def // and v15.16b, v15.16b, v19.16b
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD $0x6ea88448 // sub v8.4s, v2.4s, v8.4s
+	WORD $0x6ea98449 // sub v9.4s, v2.4s, v9.4s
+	WORD $0x6eaa844a // sub v10.4s, v2.4s, v10.4s
+	WORD $0x6eab844b // sub v11.4s, v2.4s, v11.4s
+	WORD $0x4f210508 // sshr v8.4s, v8.4s, #31
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x4f21054a // sshr v10.4s, v10.4s, #31
+	WORD $0x4f21056b // sshr v11.4s, v11.4s, #31
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
+	WORD $0x4e261d46 // and v6.16b, v10.16b, v6.16b
+	WORD $0x4e271d67 // and v7.16b, v11.16b, v7.16b
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	ADD $64, R1
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F4
 	VMOV V4.B16, V5.B16
 	WORD $0x6ea58446 // sub v6.4s, v2.4s, v5.4s
@@ -782,7 +2038,9 @@ neon_loop:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	ADD $16, R1
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V2.B16
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	VEXT $4, V0.B16, V0.B16, V2.B16
@@ -804,7 +2062,43 @@ TEXT ·keepAboveVectors(SB), NOSPLIT, $0-36
 	MOVWU limit+24(FP), R16
 	VDUP R16, V1.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V4.B16, V8.B16
+	VMOV V5.B16, V9.B16
+	WORD $0x6ea68426 // sub v6.4s, v1.4s, v6.4s
+	WORD $0x6ea78427 // sub v7.4s, v1.4s, v7.4s
+	WORD $0x6ea88428 // sub v8.4s, v1.4s, v8.4s
+	WORD $0x6ea98429 // sub v9.4s, v1.4s, v9.4s
+	WORD $0x4f2104c6 // sshr v6.4s, v6.4s, #31
+	WORD $0x4f2104e7 // sshr v7.4s, v7.4s, #31
+	WORD $0x4f210508 // sshr v8.4s, v8.4s, #31
+	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
+	WORD $0x4e221cc2 // and v2.16b, v6.16b, v2.16b
+	WORD $0x4e231ce3 // and v3.16b, v7.16b, v3.16b
+	WORD $0x4e241d04 // and v4.16b, v8.16b, v4.16b
+	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	FMOVQ F4, 32(R1)
+	FMOVQ F5, 48(R1)
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	ADD $64, R1
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F2
 	VMOV V2.B16, V3.B16
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
@@ -814,7 +2108,9 @@ neon_loop:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	ADD $16, R1
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VEXT $4, V0.B16, V0.B16, V1.B16
@@ -833,7 +2129,49 @@ TEXT ·normMomentsVectors(SB), NOSPLIT, $0-48
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V1.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F2
+	FMOVQ 16(R1), F3
+	FMOVQ 32(R1), F4
+	FMOVQ 48(R1), F5
+	FMOVQ 0(R2), F6
+	FMOVQ 16(R2), F7
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R2), F9
+	WORD $0x6e26dcca // fmul v10.4s, v6.4s, v6.4s
+	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
+	WORD $0x6e28dd0c // fmul v12.4s, v8.4s, v8.4s
+	WORD $0x6e29dd2d // fmul v13.4s, v9.4s, v9.4s
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	FMOVQ 32(R3), F12
+	FMOVQ 48(R3), F13
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F2
 	FMOVQ 0(R2), F3
 	WORD $0x6e23dc64 // fmul v4.4s, v3.4s, v3.4s
@@ -846,7 +2184,9 @@ neon_loop:
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V2.B16
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	VEXT $4, V0.B16, V0.B16, V2.B16
@@ -870,7 +2210,57 @@ TEXT ·normMomentsBF16Vectors(SB), NOSPLIT, $0-48
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V1.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVD 0(R1), F2
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	FMOVD 8(R1), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	FMOVD 16(R1), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	FMOVD 24(R1), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	FMOVQ 0(R2), F6
+	FMOVQ 16(R2), F7
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R2), F9
+	WORD $0x6e26dcca // fmul v10.4s, v6.4s, v6.4s
+	WORD $0x6e27dceb // fmul v11.4s, v7.4s, v7.4s
+	WORD $0x6e28dd0c // fmul v12.4s, v8.4s, v8.4s
+	WORD $0x6e29dd2d // fmul v13.4s, v9.4s, v9.4s
+	WORD $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	FMOVQ 32(R3), F12
+	FMOVQ 48(R3), F13
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	ADD $32, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVD 0(R1), F2
 	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
@@ -885,7 +2275,9 @@ neon_loop:
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V2.B16
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	VEXT $4, V0.B16, V0.B16, V2.B16
@@ -912,7 +2304,72 @@ TEXT ·normGradientVectors(SB), NOSPLIT, $0-72
 	MOVWU pull+68(FP), R16
 	VDUP R16, V1.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R4), F2
+	FMOVQ 16(R4), F3
+	FMOVQ 32(R4), F4
+	FMOVQ 48(R4), F5
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FMOVQ 0(R5), F6
+	FMOVQ 16(R5), F7
+	FMOVQ 32(R5), F8
+	FMOVQ 48(R5), F9
+	FMOVQ 0(R3), F10
+	FMOVQ 16(R3), F11
+	FMOVQ 32(R3), F12
+	FMOVQ 48(R3), F13
+	WORD $0x4e26cc4a // fmla v10.4s, v2.4s, v6.4s
+	WORD $0x4e27cc6b // fmla v11.4s, v3.4s, v7.4s
+	WORD $0x4e28cc8c // fmla v12.4s, v4.4s, v8.4s
+	WORD $0x4e29ccad // fmla v13.4s, v5.4s, v9.4s
+	FMOVQ F10, 0(R3)
+	FMOVQ F11, 16(R3)
+	FMOVQ F12, 32(R3)
+	FMOVQ F13, 48(R3)
+	FMOVQ 0(R6), F10
+	FMOVQ 16(R6), F11
+	FMOVQ 32(R6), F12
+	FMOVQ 48(R6), F13
+	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x4e21ccc2 // fmla v2.4s, v6.4s, v1.4s
+	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
+	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
+	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
+	FMOVQ 0(R2), F6
+	FMOVQ 16(R2), F7
+	FMOVQ 32(R2), F8
+	FMOVQ 48(R2), F9
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FMOVQ F2, 0(R2)
+	FMOVQ F3, 16(R2)
+	FMOVQ F4, 32(R2)
+	FMOVQ F5, 48(R2)
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	FMOVQ F4, 32(R1)
+	FMOVQ F5, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	ADD $64, R6
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R4), F2
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	FMOVQ 0(R5), F3
@@ -933,7 +2390,9 @@ neon_loop:
 	ADD $16, R5
 	ADD $16, R6
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func normGradientBF16Vectors(lanes, n int, dst *uint16, dx *float32, dGain *float32, d *uint16, x *float32, gain *float32, scale float32, pull float32)
@@ -954,7 +2413,104 @@ TEXT ·normGradientBF16Vectors(SB), NOSPLIT, $0-72
 	MOVWU words<>+4(SB), R16
 	VDUP R16, V3.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVD 0(R4), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	FMOVD 8(R4), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	FMOVD 16(R4), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	FMOVD 24(R4), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	FMOVQ 0(R5), F8
+	FMOVQ 16(R5), F9
+	FMOVQ 32(R5), F10
+	FMOVQ 48(R5), F11
+	FMOVQ 0(R3), F12
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F14
+	FMOVQ 48(R3), F15
+	WORD $0x4e28cc8c // fmla v12.4s, v4.4s, v8.4s
+	WORD $0x4e29ccad // fmla v13.4s, v5.4s, v9.4s
+	WORD $0x4e2accce // fmla v14.4s, v6.4s, v10.4s
+	WORD $0x4e2bccef // fmla v15.4s, v7.4s, v11.4s
+	FMOVQ F12, 0(R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	FMOVQ F15, 48(R3)
+	FMOVQ 0(R6), F12
+	FMOVQ 16(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVQ 48(R6), F15
+	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
+	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
+	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
+	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
+	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
+	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
+	WORD $0x4e21cd46 // fmla v6.4s, v10.4s, v1.4s
+	WORD $0x4e21cd67 // fmla v7.4s, v11.4s, v1.4s
+	FMOVQ 0(R2), F8
+	FMOVQ 16(R2), F9
+	FMOVQ 32(R2), F10
+	FMOVQ 48(R2), F11
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
+	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
+	WORD $0x4ea38484 // add v4.4s, v4.4s, v3.4s
+	WORD $0x4ea384a5 // add v5.4s, v5.4s, v3.4s
+	WORD $0x4ea384c6 // add v6.4s, v6.4s, v3.4s
+	WORD $0x4ea384e7 // add v7.4s, v7.4s, v3.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	FMOVD F4, 0(R1)
+	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
+	FMOVD F5, 8(R1)
+	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
+	FMOVD F6, 16(R1)
+	WORD $0x0e6128e7 // xtn v7.4h, v7.4s
+	FMOVD F7, 24(R1)
+	ADD $32, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $32, R4
+	ADD $64, R5
+	ADD $64, R6
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVD 0(R4), F4
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
@@ -983,7 +2539,9 @@ neon_loop:
 	ADD $16, R5
 	ADD $16, R6
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func swigluVectors(lanes, n int, dst *float32, gate *float32, up *float32)
@@ -994,74 +2552,206 @@ TEXT ·swigluVectors(SB), NOSPLIT, $0-40
 	MOVD up+32(FP), R3
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V14.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V15.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V16.S4
+	VDUP R16, V10.S4
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V11.S4
 
-neon_loop:
-	FMOVQ 0(R2), F17
-	WORD $0x4eb1d412 // fsub v18.4s, v0.4s, v17.4s
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F12
+	FMOVQ 16(R2), F13
+	FMOVQ 32(R2), F14
+	FMOVQ 48(R2), F15
+	WORD $0x4eacd410 // fsub v16.4s, v0.4s, v12.4s
+	WORD $0x4eadd411 // fsub v17.4s, v0.4s, v13.4s
+	WORD $0x4eaed412 // fsub v18.4s, v0.4s, v14.4s
+	WORD $0x4eafd413 // fsub v19.4s, v0.4s, v15.4s
+	WORD $0x4e30f430 // fmax v16.4s, v1.4s, v16.4s
+	WORD $0x4e31f431 // fmax v17.4s, v1.4s, v17.4s
 	WORD $0x4e32f432 // fmax v18.4s, v1.4s, v18.4s
+	WORD $0x4e33f433 // fmax v19.4s, v1.4s, v19.4s
+	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
+	WORD $0x4eb1f451 // fmin v17.4s, v2.4s, v17.4s
 	WORD $0x4eb2f452 // fmin v18.4s, v2.4s, v18.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e23ce53 // fmla v19.4s, v18.4s, v3.4s
-	WORD $0x4ea5d674 // fsub v20.4s, v19.4s, v5.4s
-	WORD $0x4e26ce92 // fmla v18.4s, v20.4s, v6.4s
-	WORD $0x4e27ce92 // fmla v18.4s, v20.4s, v7.4s
-	VMOV V9.B16, V20.B16
-	WORD $0x4e32cd14 // fmla v20.4s, v8.4s, v18.4s
-	VMOV V10.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V11.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V12.B16, V21.B16
-	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
-	VMOV V13.B16, V20.B16
-	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
-	VMOV V14.B16, V21.B16
-	WORD $0x4e34ce55 // fmla v21.4s, v18.4s, v20.4s
-	WORD $0x4f375672 // shl v18.4s, v19.4s, #23
-	WORD $0x6e32deb2 // fmul v18.4s, v21.4s, v18.4s
-	WORD $0x4e2fd652 // fadd v18.4s, v18.4s, v15.4s
-	WORD $0x6e32fe12 // fdiv v18.4s, v16.4s, v18.4s
-	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R3), F18
-	WORD $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
-	FMOVQ F17, 0(R1)
+	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
+	VMOV V4.B16, V21.B16
+	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
+	VMOV V4.B16, V22.B16
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	VMOV V4.B16, V23.B16
+	WORD $0x4e23ce77 // fmla v23.4s, v19.4s, v3.4s
+	WORD $0x4ea5d698 // fsub v24.4s, v20.4s, v5.4s
+	WORD $0x4ea5d6b9 // fsub v25.4s, v21.4s, v5.4s
+	WORD $0x4ea5d6da // fsub v26.4s, v22.4s, v5.4s
+	WORD $0x4ea5d6fb // fsub v27.4s, v23.4s, v5.4s
+	WORD $0x4e26cf10 // fmla v16.4s, v24.4s, v6.4s
+	WORD $0x4e26cf31 // fmla v17.4s, v25.4s, v6.4s
+	WORD $0x4e26cf52 // fmla v18.4s, v26.4s, v6.4s
+	WORD $0x4e26cf73 // fmla v19.4s, v27.4s, v6.4s
+	WORD $0x4e27cf10 // fmla v16.4s, v24.4s, v7.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e27cf73 // fmla v19.4s, v27.4s, v7.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x4e30cd18 // fmla v24.4s, v8.4s, v16.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e31cd19 // fmla v25.4s, v8.4s, v17.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e32cd1a // fmla v26.4s, v8.4s, v18.4s
+	VMOV V9.B16, V27.B16
+	WORD $0x4e33cd1b // fmla v27.4s, v8.4s, v19.4s
+	VMOV V10.B16, V28.B16
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	VMOV V10.B16, V25.B16
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	VMOV V10.B16, V26.B16
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	VMOV V11.B16, V28.B16
+	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	VMOV V11.B16, V25.B16
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V26.S4
+	VMOV V26.B16, V29.B16
+	WORD $0x4e30cf7d // fmla v29.4s, v27.4s, v16.4s
+	VMOV V26.B16, V27.B16
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	VMOV V26.B16, V28.B16
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	WORD $0x4e33cf3a // fmla v26.4s, v25.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V25.B16
+	WORD $0x4e30cfb9 // fmla v25.4s, v29.4s, v16.4s
+	VMOV V24.B16, V29.B16
+	WORD $0x4e31cf7d // fmla v29.4s, v27.4s, v17.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V26.S4
+	VMOV V26.B16, V28.B16
+	WORD $0x4e39ce1c // fmla v28.4s, v16.4s, v25.4s
+	VMOV V26.B16, V16.B16
+	WORD $0x4e3dce30 // fmla v16.4s, v17.4s, v29.4s
+	VMOV V26.B16, V17.B16
+	WORD $0x4e3bce51 // fmla v17.4s, v18.4s, v27.4s
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	WORD $0x4f375692 // shl v18.4s, v20.4s, #23
+	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x6e32df92 // fmul v18.4s, v28.4s, v18.4s
+	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
+	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
+	WORD $0x6e35df53 // fmul v19.4s, v26.4s, v21.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x6e32fe92 // fdiv v18.4s, v20.4s, v18.4s
+	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
+	WORD $0x6e31fe91 // fdiv v17.4s, v20.4s, v17.4s
+	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	FMOVQ 0(R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R2), F12
+	WORD $0x4eacd40d // fsub v13.4s, v0.4s, v12.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	VMOV V4.B16, V14.B16
+	WORD $0x4e23cdae // fmla v14.4s, v13.4s, v3.4s
+	WORD $0x4ea5d5cf // fsub v15.4s, v14.4s, v5.4s
+	WORD $0x4e26cded // fmla v13.4s, v15.4s, v6.4s
+	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2dcd0f // fmla v15.4s, v8.4s, v13.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V11.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2fcdb0 // fmla v16.4s, v13.4s, v15.4s
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	FMOVQ 0(R3), F13
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	FMOVQ F12, 0(R1)
 	ADD $16, R1
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func swigluBF16Vectors(lanes, n int, dst *uint16, gate *uint16, up *uint16)
@@ -1072,88 +2762,264 @@ TEXT ·swigluBF16Vectors(SB), NOSPLIT, $0-40
 	MOVD up+32(FP), R3
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V5.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V6.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V7.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V14.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V15.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V16.S4
-	MOVWU words<>+0(SB), R16
-	VDUP R16, V17.S4
-	MOVWU words<>+4(SB), R16
-	VDUP R16, V18.S4
+	VDUP R16, V10.S4
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V11.S4
 
-neon_loop:
-	FMOVD 0(R2), F19
-	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
-	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
-	WORD $0x4eb3d414 // fsub v20.4s, v0.4s, v19.4s
-	WORD $0x4e34f434 // fmax v20.4s, v1.4s, v20.4s
-	WORD $0x4eb4f454 // fmin v20.4s, v2.4s, v20.4s
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVD 0(R2), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	FMOVD 8(R2), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	FMOVD 16(R2), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	FMOVD 24(R2), F15
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
+	WORD $0x4eacd410 // fsub v16.4s, v0.4s, v12.4s
+	WORD $0x4eadd411 // fsub v17.4s, v0.4s, v13.4s
+	WORD $0x4eaed412 // fsub v18.4s, v0.4s, v14.4s
+	WORD $0x4eafd413 // fsub v19.4s, v0.4s, v15.4s
+	WORD $0x4e30f430 // fmax v16.4s, v1.4s, v16.4s
+	WORD $0x4e31f431 // fmax v17.4s, v1.4s, v17.4s
+	WORD $0x4e32f432 // fmax v18.4s, v1.4s, v18.4s
+	WORD $0x4e33f433 // fmax v19.4s, v1.4s, v19.4s
+	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
+	WORD $0x4eb1f451 // fmin v17.4s, v2.4s, v17.4s
+	WORD $0x4eb2f452 // fmin v18.4s, v2.4s, v18.4s
+	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
+	VMOV V4.B16, V20.B16
+	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
 	VMOV V4.B16, V21.B16
-	WORD $0x4e23ce95 // fmla v21.4s, v20.4s, v3.4s
-	WORD $0x4ea5d6b6 // fsub v22.4s, v21.4s, v5.4s
-	WORD $0x4e26ced4 // fmla v20.4s, v22.4s, v6.4s
-	WORD $0x4e27ced4 // fmla v20.4s, v22.4s, v7.4s
-	VMOV V9.B16, V22.B16
-	WORD $0x4e34cd16 // fmla v22.4s, v8.4s, v20.4s
-	VMOV V10.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V12.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V13.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V14.B16, V23.B16
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x6e34def4 // fmul v20.4s, v23.4s, v20.4s
-	WORD $0x4e2fd694 // fadd v20.4s, v20.4s, v15.4s
-	WORD $0x6e34fe14 // fdiv v20.4s, v16.4s, v20.4s
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	FMOVD 0(R3), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	WORD $0x6f300674 // ushr v20.4s, v19.4s, #16
-	WORD $0x4e311e94 // and v20.16b, v20.16b, v17.16b
-	WORD $0x4eb28673 // add v19.4s, v19.4s, v18.4s
-	WORD $0x4eb48673 // add v19.4s, v19.4s, v20.4s
-	WORD $0x6f300673 // ushr v19.4s, v19.4s, #16
-	WORD $0x0e612a73 // xtn v19.4h, v19.4s
-	FMOVD F19, 0(R1)
+	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
+	VMOV V4.B16, V22.B16
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	VMOV V4.B16, V23.B16
+	WORD $0x4e23ce77 // fmla v23.4s, v19.4s, v3.4s
+	WORD $0x4ea5d698 // fsub v24.4s, v20.4s, v5.4s
+	WORD $0x4ea5d6b9 // fsub v25.4s, v21.4s, v5.4s
+	WORD $0x4ea5d6da // fsub v26.4s, v22.4s, v5.4s
+	WORD $0x4ea5d6fb // fsub v27.4s, v23.4s, v5.4s
+	WORD $0x4e26cf10 // fmla v16.4s, v24.4s, v6.4s
+	WORD $0x4e26cf31 // fmla v17.4s, v25.4s, v6.4s
+	WORD $0x4e26cf52 // fmla v18.4s, v26.4s, v6.4s
+	WORD $0x4e26cf73 // fmla v19.4s, v27.4s, v6.4s
+	WORD $0x4e27cf10 // fmla v16.4s, v24.4s, v7.4s
+	WORD $0x4e27cf31 // fmla v17.4s, v25.4s, v7.4s
+	WORD $0x4e27cf52 // fmla v18.4s, v26.4s, v7.4s
+	WORD $0x4e27cf73 // fmla v19.4s, v27.4s, v7.4s
+	VMOV V9.B16, V24.B16
+	WORD $0x4e30cd18 // fmla v24.4s, v8.4s, v16.4s
+	VMOV V9.B16, V25.B16
+	WORD $0x4e31cd19 // fmla v25.4s, v8.4s, v17.4s
+	VMOV V9.B16, V26.B16
+	WORD $0x4e32cd1a // fmla v26.4s, v8.4s, v18.4s
+	VMOV V9.B16, V27.B16
+	WORD $0x4e33cd1b // fmla v27.4s, v8.4s, v19.4s
+	VMOV V10.B16, V28.B16
+	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	VMOV V10.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	VMOV V10.B16, V25.B16
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	VMOV V10.B16, V26.B16
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	VMOV V11.B16, V28.B16
+	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	VMOV V11.B16, V25.B16
+	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V26.S4
+	VMOV V26.B16, V29.B16
+	WORD $0x4e30cf7d // fmla v29.4s, v27.4s, v16.4s
+	VMOV V26.B16, V27.B16
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	VMOV V26.B16, V28.B16
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	WORD $0x4e33cf3a // fmla v26.4s, v25.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V25.B16
+	WORD $0x4e30cfb9 // fmla v25.4s, v29.4s, v16.4s
+	VMOV V24.B16, V29.B16
+	WORD $0x4e31cf7d // fmla v29.4s, v27.4s, v17.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	WORD $0x4e33cf58 // fmla v24.4s, v26.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V26.S4
+	VMOV V26.B16, V28.B16
+	WORD $0x4e39ce1c // fmla v28.4s, v16.4s, v25.4s
+	VMOV V26.B16, V16.B16
+	WORD $0x4e3dce30 // fmla v16.4s, v17.4s, v29.4s
+	VMOV V26.B16, V17.B16
+	WORD $0x4e3bce51 // fmla v17.4s, v18.4s, v27.4s
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	WORD $0x4f375692 // shl v18.4s, v20.4s, #23
+	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x6e32df92 // fmul v18.4s, v28.4s, v18.4s
+	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
+	WORD $0x6e34de31 // fmul v17.4s, v17.4s, v20.4s
+	WORD $0x6e35df53 // fmul v19.4s, v26.4s, v21.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x6e32fe92 // fdiv v18.4s, v20.4s, v18.4s
+	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
+	WORD $0x6e31fe91 // fdiv v17.4s, v20.4s, v17.4s
+	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
+	WORD $0x6e32dd8c // fmul v12.4s, v12.4s, v18.4s
+	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	FMOVD 0(R3), F16
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	FMOVD 8(R3), F17
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	FMOVD 16(R3), F18
+	WORD $0x2f10a652 // uxtl v18.4s, v18.4h
+	FMOVD 24(R3), F19
+	WORD $0x2f10a673 // uxtl v19.4s, v19.4h
+	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
+	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
+	WORD $0x4f305652 // shl v18.4s, v18.4s, #16
+	WORD $0x4f305673 // shl v19.4s, v19.4s, #16
+	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
+	WORD $0x6e32ddce // fmul v14.4s, v14.4s, v18.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	WORD $0x6f300590 // ushr v16.4s, v12.4s, #16
+	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
+	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4e341e10 // and v16.16b, v16.16b, v20.16b
+	WORD $0x4e341e31 // and v17.16b, v17.16b, v20.16b
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4eb4858c // add v12.4s, v12.4s, v20.4s
+	WORD $0x4eb485ad // add v13.4s, v13.4s, v20.4s
+	WORD $0x4eb485ce // add v14.4s, v14.4s, v20.4s
+	WORD $0x4eb485ef // add v15.4s, v15.4s, v20.4s
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x0e61298c // xtn v12.4h, v12.4s
+	FMOVD F12, 0(R1)
+	WORD $0x0e6129ad // xtn v13.4h, v13.4s
+	FMOVD F13, 8(R1)
+	WORD $0x0e6129ce // xtn v14.4h, v14.4s
+	FMOVD F14, 16(R1)
+	WORD $0x0e6129ef // xtn v15.4h, v15.4s
+	FMOVD F15, 24(R1)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVD 0(R2), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4eacd40d // fsub v13.4s, v0.4s, v12.4s
+	WORD $0x4e2df42d // fmax v13.4s, v1.4s, v13.4s
+	WORD $0x4eadf44d // fmin v13.4s, v2.4s, v13.4s
+	VMOV V4.B16, V14.B16
+	WORD $0x4e23cdae // fmla v14.4s, v13.4s, v3.4s
+	WORD $0x4ea5d5cf // fsub v15.4s, v14.4s, v5.4s
+	WORD $0x4e26cded // fmla v13.4s, v15.4s, v6.4s
+	WORD $0x4e27cded // fmla v13.4s, v15.4s, v7.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2dcd0f // fmla v15.4s, v8.4s, v13.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	VMOV V11.B16, V15.B16
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2fcdb0 // fmla v16.4s, v13.4s, v15.4s
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	FMOVD 0(R3), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4eae858c // add v12.4s, v12.4s, v14.4s
+	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x0e61298c // xtn v12.4h, v12.4s
+	FMOVD F12, 0(R1)
 	ADD $8, R1
 	ADD $8, R2
 	ADD $8, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func swigluBackwardVectors(lanes, n int, dGate *float32, dUp *float32, d *float32, gate *float32, up *float32)
@@ -1166,87 +3032,259 @@ TEXT ·swigluBackwardVectors(SB), NOSPLIT, $0-56
 	MOVD up+48(FP), R5
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
+
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVQ 32(R4), F10
+	FMOVQ 48(R4), F11
+	FMOVQ 0(R5), F12
+	FMOVQ 16(R5), F13
+	FMOVQ 32(R5), F14
+	FMOVQ 48(R5), F15
+	WORD $0x4ea8d410 // fsub v16.4s, v0.4s, v8.4s
+	WORD $0x4ea9d411 // fsub v17.4s, v0.4s, v9.4s
+	WORD $0x4eaad412 // fsub v18.4s, v0.4s, v10.4s
+	WORD $0x4eabd413 // fsub v19.4s, v0.4s, v11.4s
+	WORD $0x4e30f430 // fmax v16.4s, v1.4s, v16.4s
+	WORD $0x4e31f431 // fmax v17.4s, v1.4s, v17.4s
+	WORD $0x4e32f432 // fmax v18.4s, v1.4s, v18.4s
+	WORD $0x4e33f433 // fmax v19.4s, v1.4s, v19.4s
+	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
+	WORD $0x4eb1f451 // fmin v17.4s, v2.4s, v17.4s
+	WORD $0x4eb2f452 // fmin v18.4s, v2.4s, v18.4s
+	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e23ce15 // fmla v21.4s, v16.4s, v3.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e23ce36 // fmla v22.4s, v17.4s, v3.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e23ce57 // fmla v23.4s, v18.4s, v3.4s
+	WORD $0x4e23ce74 // fmla v20.4s, v19.4s, v3.4s
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V24.S4
+	WORD $0x4eb8d6b9 // fsub v25.4s, v21.4s, v24.4s
+	WORD $0x4eb8d6da // fsub v26.4s, v22.4s, v24.4s
+	WORD $0x4eb8d6fb // fsub v27.4s, v23.4s, v24.4s
+	WORD $0x4eb8d698 // fsub v24.4s, v20.4s, v24.4s
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V28.S4
+	WORD $0x4e3ccf30 // fmla v16.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	WORD $0x4e38cf93 // fmla v19.4s, v28.4s, v24.4s
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V28.S4
+	WORD $0x4e3ccf30 // fmla v16.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	WORD $0x4e38cf93 // fmla v19.4s, v28.4s, v24.4s
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V24.S4
+	MOVWU words<>+84(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e30cf1a // fmla v26.4s, v24.4s, v16.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e31cf1b // fmla v27.4s, v24.4s, v17.4s
+	VMOV V25.B16, V28.B16
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
+	MOVWU words<>+88(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V29.B16
+	WORD $0x4e30cf5d // fmla v29.4s, v26.4s, v16.4s
+	VMOV V24.B16, V26.B16
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e30cfbc // fmla v28.4s, v29.4s, v16.4s
+	VMOV V25.B16, V29.B16
+	WORD $0x4e31cf5d // fmla v29.4s, v26.4s, v17.4s
+	VMOV V25.B16, V26.B16
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V27.B16
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	VMOV V24.B16, V28.B16
+	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
+	VMOV V24.B16, V29.B16
+	WORD $0x4e32cf5d // fmla v29.4s, v26.4s, v18.4s
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	VMOV V25.B16, V28.B16
+	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
+	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V29.B16
+	WORD $0x4e3ace1d // fmla v29.4s, v16.4s, v26.4s
+	VMOV V24.B16, V16.B16
+	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
+	VMOV V24.B16, V17.B16
+	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
+	WORD $0x4e39ce78 // fmla v24.4s, v19.4s, v25.4s
+	WORD $0x4f3756b2 // shl v18.4s, v21.4s, #23
+	WORD $0x4f3756d3 // shl v19.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x6e32dfb2 // fmul v18.4s, v29.4s, v18.4s
+	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
+	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
+	WORD $0x6e34df13 // fmul v19.4s, v24.4s, v20.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x6e32fe92 // fdiv v18.4s, v20.4s, v18.4s
+	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
+	WORD $0x6e31fe91 // fdiv v17.4s, v20.4s, v17.4s
+	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
+	WORD $0x6e2ddcad // fmul v13.4s, v5.4s, v13.4s
+	WORD $0x6e2edcce // fmul v14.4s, v6.4s, v14.4s
+	WORD $0x6e2fdcef // fmul v15.4s, v7.4s, v15.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4eb0d690 // fsub v16.4s, v20.4s, v16.4s
+	WORD $0x4eb1d691 // fsub v17.4s, v20.4s, v17.4s
+	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
+	VMOV V20.B16, V18.B16
+	WORD $0x4e29ce12 // fmla v18.4s, v16.4s, v9.4s
+	VMOV V20.B16, V16.B16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	WORD $0x4e2bce74 // fmla v20.4s, v19.4s, v11.4s
+	WORD $0x6e35dd8c // fmul v12.4s, v12.4s, v21.4s
+	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	FMOVQ F4, 0(R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	FMOVQ F7, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $64, R5
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R3), F4
+	FMOVQ 0(R4), F5
+	FMOVQ 0(R5), F6
+	WORD $0x4ea5d407 // fsub v7.4s, v0.4s, v5.4s
+	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
+	WORD $0x4ea7f447 // fmin v7.4s, v2.4s, v7.4s
 	MOVWU words<>+68(SB), R16
 	VDUP R16, V8.S4
-	MOVWU words<>+72(SB), R16
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	MOVWU words<>+68(SB), R16
 	VDUP R16, V9.S4
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
 	MOVWU words<>+76(SB), R16
 	VDUP R16, V10.S4
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V10.S4
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V14.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V15.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V16.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V17.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V18.S4
-
-neon_loop:
-	FMOVQ 0(R3), F19
-	FMOVQ 0(R4), F20
-	FMOVQ 0(R5), F21
-	WORD $0x4eb4d416 // fsub v22.4s, v0.4s, v20.4s
-	WORD $0x4e36f436 // fmax v22.4s, v1.4s, v22.4s
-	WORD $0x4eb6f456 // fmin v22.4s, v2.4s, v22.4s
-	VMOV V4.B16, V23.B16
-	WORD $0x4e23ced7 // fmla v23.4s, v22.4s, v3.4s
-	WORD $0x4ea5d6f8 // fsub v24.4s, v23.4s, v5.4s
-	WORD $0x4e26cf16 // fmla v22.4s, v24.4s, v6.4s
-	WORD $0x4e27cf16 // fmla v22.4s, v24.4s, v7.4s
-	VMOV V9.B16, V24.B16
-	WORD $0x4e36cd18 // fmla v24.4s, v8.4s, v22.4s
-	VMOV V10.B16, V25.B16
-	WORD $0x4e36cf19 // fmla v25.4s, v24.4s, v22.4s
-	VMOV V11.B16, V24.B16
-	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
-	VMOV V12.B16, V25.B16
-	WORD $0x4e36cf19 // fmla v25.4s, v24.4s, v22.4s
-	VMOV V13.B16, V24.B16
-	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
-	VMOV V14.B16, V25.B16
-	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
-	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
-	WORD $0x6e36df36 // fmul v22.4s, v25.4s, v22.4s
-	WORD $0x4e2fd6d6 // fadd v22.4s, v22.4s, v15.4s
-	WORD $0x6e36fe16 // fdiv v22.4s, v16.4s, v22.4s
-	WORD $0x6e36de73 // fmul v19.4s, v19.4s, v22.4s
-	WORD $0x6e35de75 // fmul v21.4s, v19.4s, v21.4s
-	WORD $0x4eb6d636 // fsub v22.4s, v17.4s, v22.4s
-	VMOV V18.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
-	FMOVQ F21, 0(R1)
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	FMOVQ F19, 0(R2)
+	VDUP R16, V9.S4
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
+	WORD $0x4f375507 // shl v7.4s, v8.4s, #23
+	WORD $0x6e27dd27 // fmul v7.4s, v9.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4ea7d507 // fsub v7.4s, v8.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	FMOVQ F6, 0(R1)
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ F4, 0(R2)
 	ADD $16, R1
 	ADD $16, R2
 	ADD $16, R3
 	ADD $16, R4
 	ADD $16, R5
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func swigluBackwardBF16Vectors(lanes, n int, dGate *uint16, dUp *uint16, d *uint16, gate *uint16, up *uint16)
@@ -1259,113 +3297,365 @@ TEXT ·swigluBackwardBF16Vectors(SB), NOSPLIT, $0-56
 	MOVD up+48(FP), R5
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V1.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V5.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V6.S4
+	VDUP R16, V2.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V7.S4
+	VDUP R16, V3.S4
+
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVD 0(R3), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	FMOVD 8(R3), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	FMOVD 16(R3), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	FMOVD 24(R3), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	FMOVD 0(R4), F8
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	FMOVD 8(R4), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	FMOVD 16(R4), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	FMOVD 24(R4), F11
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	FMOVD 0(R5), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	FMOVD 8(R5), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	FMOVD 16(R5), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	FMOVD 24(R5), F15
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
+	WORD $0x4ea8d410 // fsub v16.4s, v0.4s, v8.4s
+	WORD $0x4ea9d411 // fsub v17.4s, v0.4s, v9.4s
+	WORD $0x4eaad412 // fsub v18.4s, v0.4s, v10.4s
+	WORD $0x4eabd413 // fsub v19.4s, v0.4s, v11.4s
+	WORD $0x4e30f430 // fmax v16.4s, v1.4s, v16.4s
+	WORD $0x4e31f431 // fmax v17.4s, v1.4s, v17.4s
+	WORD $0x4e32f432 // fmax v18.4s, v1.4s, v18.4s
+	WORD $0x4e33f433 // fmax v19.4s, v1.4s, v19.4s
+	WORD $0x4eb0f450 // fmin v16.4s, v2.4s, v16.4s
+	WORD $0x4eb1f451 // fmin v17.4s, v2.4s, v17.4s
+	WORD $0x4eb2f452 // fmin v18.4s, v2.4s, v18.4s
+	WORD $0x4eb3f453 // fmin v19.4s, v2.4s, v19.4s
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e23ce15 // fmla v21.4s, v16.4s, v3.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e23ce36 // fmla v22.4s, v17.4s, v3.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e23ce57 // fmla v23.4s, v18.4s, v3.4s
+	WORD $0x4e23ce74 // fmla v20.4s, v19.4s, v3.4s
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V24.S4
+	WORD $0x4eb8d6b9 // fsub v25.4s, v21.4s, v24.4s
+	WORD $0x4eb8d6da // fsub v26.4s, v22.4s, v24.4s
+	WORD $0x4eb8d6fb // fsub v27.4s, v23.4s, v24.4s
+	WORD $0x4eb8d698 // fsub v24.4s, v20.4s, v24.4s
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V28.S4
+	WORD $0x4e3ccf30 // fmla v16.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	WORD $0x4e38cf93 // fmla v19.4s, v28.4s, v24.4s
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V28.S4
+	WORD $0x4e3ccf30 // fmla v16.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf51 // fmla v17.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf72 // fmla v18.4s, v27.4s, v28.4s
+	WORD $0x4e38cf93 // fmla v19.4s, v28.4s, v24.4s
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V24.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e30cf1a // fmla v26.4s, v24.4s, v16.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e31cf1b // fmla v27.4s, v24.4s, v17.4s
+	VMOV V25.B16, V28.B16
+	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
+	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V14.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V15.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V16.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V17.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V18.S4
+	VDUP R16, V24.S4
+	VMOV V24.B16, V29.B16
+	WORD $0x4e30cf5d // fmla v29.4s, v26.4s, v16.4s
+	VMOV V24.B16, V26.B16
+	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e30cfbc // fmla v28.4s, v29.4s, v16.4s
+	VMOV V25.B16, V29.B16
+	WORD $0x4e31cf5d // fmla v29.4s, v26.4s, v17.4s
+	VMOV V25.B16, V26.B16
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V27.B16
+	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
+	VMOV V24.B16, V28.B16
+	WORD $0x4e31cfbc // fmla v28.4s, v29.4s, v17.4s
+	VMOV V24.B16, V29.B16
+	WORD $0x4e32cf5d // fmla v29.4s, v26.4s, v18.4s
+	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
+	VMOV V25.B16, V28.B16
+	WORD $0x4e32cfbc // fmla v28.4s, v29.4s, v18.4s
+	WORD $0x4e33cf19 // fmla v25.4s, v24.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V29.B16
+	WORD $0x4e3ace1d // fmla v29.4s, v16.4s, v26.4s
+	VMOV V24.B16, V16.B16
+	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
+	VMOV V24.B16, V17.B16
+	WORD $0x4e3cce51 // fmla v17.4s, v18.4s, v28.4s
+	WORD $0x4e39ce78 // fmla v24.4s, v19.4s, v25.4s
+	WORD $0x4f3756b2 // shl v18.4s, v21.4s, #23
+	WORD $0x4f3756d3 // shl v19.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x6e32dfb2 // fmul v18.4s, v29.4s, v18.4s
+	WORD $0x6e33de10 // fmul v16.4s, v16.4s, v19.4s
+	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
+	WORD $0x6e34df13 // fmul v19.4s, v24.4s, v20.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x6e32fe92 // fdiv v18.4s, v20.4s, v18.4s
+	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
+	WORD $0x6e31fe91 // fdiv v17.4s, v20.4s, v17.4s
+	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
+	WORD $0x6e32dc84 // fmul v4.4s, v4.4s, v18.4s
+	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	WORD $0x6e31dcc6 // fmul v6.4s, v6.4s, v17.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
+	WORD $0x6e2ddcad // fmul v13.4s, v5.4s, v13.4s
+	WORD $0x6e2edcce // fmul v14.4s, v6.4s, v14.4s
+	WORD $0x6e2fdcef // fmul v15.4s, v7.4s, v15.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	WORD $0x4eb0d690 // fsub v16.4s, v20.4s, v16.4s
+	WORD $0x4eb1d691 // fsub v17.4s, v20.4s, v17.4s
+	WORD $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	VMOV V20.B16, V21.B16
+	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
+	VMOV V20.B16, V18.B16
+	WORD $0x4e29ce12 // fmla v18.4s, v16.4s, v9.4s
+	VMOV V20.B16, V16.B16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	WORD $0x4e2bce74 // fmla v20.4s, v19.4s, v11.4s
+	WORD $0x6e35dd8c // fmul v12.4s, v12.4s, v21.4s
+	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	WORD $0x6e34ddef // fmul v15.4s, v15.4s, v20.4s
+	WORD $0x6f300590 // ushr v16.4s, v12.4s, #16
+	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
+	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
 	MOVWU words<>+0(SB), R16
-	VDUP R16, V19.S4
+	VDUP R16, V20.S4
+	WORD $0x4e341e10 // and v16.16b, v16.16b, v20.16b
+	WORD $0x4e341e31 // and v17.16b, v17.16b, v20.16b
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	MOVWU words<>+4(SB), R16
 	VDUP R16, V20.S4
+	WORD $0x4eb4858c // add v12.4s, v12.4s, v20.4s
+	WORD $0x4eb485ad // add v13.4s, v13.4s, v20.4s
+	WORD $0x4eb485ce // add v14.4s, v14.4s, v20.4s
+	WORD $0x4eb485ef // add v15.4s, v15.4s, v20.4s
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x0e61298c // xtn v12.4h, v12.4s
+	FMOVD F12, 0(R1)
+	WORD $0x0e6129ad // xtn v13.4h, v13.4s
+	FMOVD F13, 8(R1)
+	WORD $0x0e6129ce // xtn v14.4h, v14.4s
+	FMOVD F14, 16(R1)
+	WORD $0x0e6129ef // xtn v15.4h, v15.4s
+	FMOVD F15, 24(R1)
+	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD $0x6f300488 // ushr v8.4s, v4.4s, #16
+	WORD $0x6f3004a9 // ushr v9.4s, v5.4s, #16
+	WORD $0x6f3004ca // ushr v10.4s, v6.4s, #16
+	WORD $0x6f3004eb // ushr v11.4s, v7.4s, #16
 	MOVWU words<>+0(SB), R16
-	VDUP R16, V21.S4
-
-neon_loop:
-	FMOVD 0(R3), F22
-	WORD $0x2f10a6d6 // uxtl v22.4s, v22.4h
-	WORD $0x4f3056d6 // shl v22.4s, v22.4s, #16
-	FMOVD 0(R4), F23
-	WORD $0x2f10a6f7 // uxtl v23.4s, v23.4h
-	WORD $0x4f3056f7 // shl v23.4s, v23.4s, #16
-	FMOVD 0(R5), F24
-	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
-	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
-	WORD $0x4eb7d419 // fsub v25.4s, v0.4s, v23.4s
-	WORD $0x4e39f439 // fmax v25.4s, v1.4s, v25.4s
-	WORD $0x4eb9f459 // fmin v25.4s, v2.4s, v25.4s
-	VMOV V4.B16, V26.B16
-	WORD $0x4e23cf3a // fmla v26.4s, v25.4s, v3.4s
-	WORD $0x4ea5d75b // fsub v27.4s, v26.4s, v5.4s
-	WORD $0x4e26cf79 // fmla v25.4s, v27.4s, v6.4s
-	WORD $0x4e27cf79 // fmla v25.4s, v27.4s, v7.4s
-	VMOV V9.B16, V27.B16
-	WORD $0x4e39cd1b // fmla v27.4s, v8.4s, v25.4s
-	VMOV V10.B16, V28.B16
-	WORD $0x4e39cf7c // fmla v28.4s, v27.4s, v25.4s
-	VMOV V11.B16, V27.B16
-	WORD $0x4e39cf9b // fmla v27.4s, v28.4s, v25.4s
-	VMOV V12.B16, V28.B16
-	WORD $0x4e39cf7c // fmla v28.4s, v27.4s, v25.4s
-	VMOV V13.B16, V27.B16
-	WORD $0x4e39cf9b // fmla v27.4s, v28.4s, v25.4s
-	VMOV V14.B16, V28.B16
-	WORD $0x4e3bcf3c // fmla v28.4s, v25.4s, v27.4s
-	WORD $0x4f375759 // shl v25.4s, v26.4s, #23
-	WORD $0x6e39df99 // fmul v25.4s, v28.4s, v25.4s
-	WORD $0x4e2fd739 // fadd v25.4s, v25.4s, v15.4s
-	WORD $0x6e39fe19 // fdiv v25.4s, v16.4s, v25.4s
-	WORD $0x6e39ded6 // fmul v22.4s, v22.4s, v25.4s
-	WORD $0x6e38ded8 // fmul v24.4s, v22.4s, v24.4s
-	WORD $0x4eb9d639 // fsub v25.4s, v17.4s, v25.4s
-	VMOV V18.B16, V26.B16
-	WORD $0x4e37cf3a // fmla v26.4s, v25.4s, v23.4s
-	WORD $0x6e3adf18 // fmul v24.4s, v24.4s, v26.4s
-	WORD $0x6f300719 // ushr v25.4s, v24.4s, #16
-	WORD $0x4e331f39 // and v25.16b, v25.16b, v19.16b
-	WORD $0x4eb48718 // add v24.4s, v24.4s, v20.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
-	WORD $0x6f300718 // ushr v24.4s, v24.4s, #16
-	WORD $0x0e612b18 // xtn v24.4h, v24.4s
-	FMOVD F24, 0(R1)
-	WORD $0x6e37ded6 // fmul v22.4s, v22.4s, v23.4s
-	WORD $0x6f3006d7 // ushr v23.4s, v22.4s, #16
-	WORD $0x4e351ef7 // and v23.16b, v23.16b, v21.16b
+	VDUP R16, V12.S4
+	WORD $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	WORD $0x4e2c1d29 // and v9.16b, v9.16b, v12.16b
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	MOVWU words<>+4(SB), R16
-	VDUP R16, V24.S4
-	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
-	WORD $0x6f3006d6 // ushr v22.4s, v22.4s, #16
-	WORD $0x0e612ad6 // xtn v22.4h, v22.4s
-	FMOVD F22, 0(R2)
+	VDUP R16, V12.S4
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	WORD $0x4eaa84c6 // add v6.4s, v6.4s, v10.4s
+	WORD $0x4eab84e7 // add v7.4s, v7.4s, v11.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x6f3004a5 // ushr v5.4s, v5.4s, #16
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x6f3004e7 // ushr v7.4s, v7.4s, #16
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	FMOVD F4, 0(R2)
+	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
+	FMOVD F5, 8(R2)
+	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
+	FMOVD F6, 16(R2)
+	WORD $0x0e6128e7 // xtn v7.4h, v7.4s
+	FMOVD F7, 24(R2)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+	ADD $32, R4
+	ADD $32, R5
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVD 0(R3), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	FMOVD 0(R4), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	FMOVD 0(R5), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4ea5d407 // fsub v7.4s, v0.4s, v5.4s
+	WORD $0x4e27f427 // fmax v7.4s, v1.4s, v7.4s
+	WORD $0x4ea7f447 // fmin v7.4s, v2.4s, v7.4s
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e23cce8 // fmla v8.4s, v7.4s, v3.4s
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4ea9d509 // fsub v9.4s, v8.4s, v9.4s
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+84(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	MOVWU words<>+88(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4e27cd49 // fmla v9.4s, v10.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V10.S4
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V9.S4
+	WORD $0x4e2acce9 // fmla v9.4s, v7.4s, v10.4s
+	WORD $0x4f375507 // shl v7.4s, v8.4s, #23
+	WORD $0x6e27dd27 // fmul v7.4s, v9.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x6e27fd07 // fdiv v7.4s, v8.4s, v7.4s
+	WORD $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4ea7d507 // fsub v7.4s, v8.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e25cce8 // fmla v8.4s, v7.4s, v5.4s
+	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
+	WORD $0x6f3004c7 // ushr v7.4s, v6.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	WORD $0x4ea784c6 // add v6.4s, v6.4s, v7.4s
+	WORD $0x6f3004c6 // ushr v6.4s, v6.4s, #16
+	WORD $0x0e6128c6 // xtn v6.4h, v6.4s
+	FMOVD F6, 0(R1)
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6f300485 // ushr v5.4s, v4.4s, #16
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V6.S4
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V6.S4
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD $0x6f300484 // ushr v4.4s, v4.4s, #16
+	WORD $0x0e612884 // xtn v4.4h, v4.4s
+	FMOVD F4, 0(R2)
 	ADD $8, R1
 	ADD $8, R2
 	ADD $8, R3
 	ADD $8, R4
 	ADD $8, R5
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func rotateVectors(lanes, n int, x *float32, y *float32, cos *float32, sin *float32, sign float32)
@@ -1378,7 +3668,66 @@ TEXT ·rotateVectors(SB), NOSPLIT, $0-52
 	MOVWU sign+48(FP), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	FMOVQ 0(R2), F5
+	FMOVQ 16(R2), F6
+	FMOVQ 32(R2), F7
+	FMOVQ 48(R2), F8
+	FMOVQ 0(R3), F9
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F11
+	FMOVQ 48(R3), F12
+	FMOVQ 0(R4), F13
+	FMOVQ 16(R4), F14
+	FMOVQ 32(R4), F15
+	FMOVQ 48(R4), F16
+	WORD $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
+	WORD $0x6e20ddce // fmul v14.4s, v14.4s, v0.4s
+	WORD $0x6e20ddef // fmul v15.4s, v15.4s, v0.4s
+	WORD $0x6e20de10 // fmul v16.4s, v16.4s, v0.4s
+	WORD $0x6e29dc31 // fmul v17.4s, v1.4s, v9.4s
+	WORD $0x6e2adc52 // fmul v18.4s, v2.4s, v10.4s
+	WORD $0x6e2bdc73 // fmul v19.4s, v3.4s, v11.4s
+	WORD $0x6e2cdc94 // fmul v20.4s, v4.4s, v12.4s
+	WORD $0x6e2ddcb5 // fmul v21.4s, v5.4s, v13.4s
+	WORD $0x6e2edcd6 // fmul v22.4s, v6.4s, v14.4s
+	WORD $0x6e2fdcf7 // fmul v23.4s, v7.4s, v15.4s
+	WORD $0x6e30dd18 // fmul v24.4s, v8.4s, v16.4s
+	WORD $0x4eb5d631 // fsub v17.4s, v17.4s, v21.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb7d673 // fsub v19.4s, v19.4s, v23.4s
+	WORD $0x4eb8d694 // fsub v20.4s, v20.4s, v24.4s
+	FMOVQ F17, 0(R1)
+	FMOVQ F18, 16(R1)
+	FMOVQ F19, 32(R1)
+	FMOVQ F20, 48(R1)
+	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
+	WORD $0x6e2edc42 // fmul v2.4s, v2.4s, v14.4s
+	WORD $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	WORD $0x4e25cd21 // fmla v1.4s, v9.4s, v5.4s
+	WORD $0x4e26cd42 // fmla v2.4s, v10.4s, v6.4s
+	WORD $0x4e27cd63 // fmla v3.4s, v11.4s, v7.4s
+	WORD $0x4e28cd84 // fmla v4.4s, v12.4s, v8.4s
+	FMOVQ F1, 0(R2)
+	FMOVQ F2, 16(R2)
+	FMOVQ F3, 32(R2)
+	FMOVQ F4, 48(R2)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F1
 	FMOVQ 0(R2), F2
 	FMOVQ 0(R3), F3
@@ -1396,7 +3745,9 @@ neon_loop:
 	ADD $16, R3
 	ADD $16, R4
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func dropoutVectors(lanes, n int, dst *float32, x *float32, scale float32, key uint32, limit uint32)
@@ -1406,44 +3757,138 @@ TEXT ·dropoutVectors(SB), NOSPLIT, $0-44
 	MOVD x+24(FP), R2
 	MOVD $words<>+8(SB), R16
 	FMOVQ 0(R16), F0
-	MOVWU words<>+24(SB), R16
-	VDUP R16, V1.S4
 	MOVWU scale+32(FP), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+28(SB), R16
+	MOVWU words<>+24(SB), R16
 	VDUP R16, V3.S4
-	MOVWU key+36(FP), R16
+	MOVWU words<>+28(SB), R16
 	VDUP R16, V4.S4
 	MOVWU words<>+32(SB), R16
 	VDUP R16, V5.S4
 	MOVWU words<>+36(SB), R16
 	VDUP R16, V6.S4
-	MOVWU limit+40(FP), R16
+	MOVWU key+36(FP), R16
 	VDUP R16, V7.S4
+	MOVWU words<>+40(SB), R16
+	VDUP R16, V8.S4
+	MOVWU words<>+44(SB), R16
+	VDUP R16, V9.S4
+	MOVWU limit+40(FP), R16
+	VDUP R16, V10.S4
 
-neon_loop:
-	FMOVQ 0(R2), F8
-	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
-	WORD $0x4ea39c09 // mul v9.4s, v0.4s, v3.4s
-	WORD $0x4ea48529 // add v9.4s, v9.4s, v4.4s
-	WORD $0x6f30052a // ushr v10.4s, v9.4s, #16
-	WORD $0x6e2a1d29 // eor v9.16b, v9.16b, v10.16b
-	WORD $0x4ea59d29 // mul v9.4s, v9.4s, v5.4s
-	WORD $0x6f31052a // ushr v10.4s, v9.4s, #15
-	WORD $0x6e2a1d29 // eor v9.16b, v9.16b, v10.16b
-	WORD $0x4ea69d29 // mul v9.4s, v9.4s, v6.4s
-	WORD $0x6f30052a // ushr v10.4s, v9.4s, #16
-	WORD $0x6e2a1d29 // eor v9.16b, v9.16b, v10.16b
-	WORD $0x6f380529 // ushr v9.4s, v9.4s, #8
-	WORD $0x6ea984e9 // sub v9.4s, v7.4s, v9.4s
-	WORD $0x4f210529 // sshr v9.4s, v9.4s, #31
-	WORD $0x4e281d28 // and v8.16b, v9.16b, v8.16b
-	FMOVQ F8, 0(R1)
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F11
+	FMOVQ 16(R2), F12
+	FMOVQ 32(R2), F13
+	FMOVQ 48(R2), F14
+	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
+	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
+	WORD $0x4ea2840f // add v15.4s, v0.4s, v2.4s
+	WORD $0x4ea38410 // add v16.4s, v0.4s, v3.4s
+	WORD $0x4ea48411 // add v17.4s, v0.4s, v4.4s
+	WORD $0x4ea58412 // add v18.4s, v0.4s, v5.4s
+	WORD $0x4ea69def // mul v15.4s, v15.4s, v6.4s
+	WORD $0x4ea69e10 // mul v16.4s, v16.4s, v6.4s
+	WORD $0x4ea69e31 // mul v17.4s, v17.4s, v6.4s
+	WORD $0x4ea69e52 // mul v18.4s, v18.4s, v6.4s
+	WORD $0x4ea785ef // add v15.4s, v15.4s, v7.4s
+	WORD $0x4ea78610 // add v16.4s, v16.4s, v7.4s
+	WORD $0x4ea78631 // add v17.4s, v17.4s, v7.4s
+	WORD $0x4ea78652 // add v18.4s, v18.4s, v7.4s
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
+	WORD $0x6f300614 // ushr v20.4s, v16.4s, #16
+	WORD $0x6f300635 // ushr v21.4s, v17.4s, #16
+	WORD $0x6f300656 // ushr v22.4s, v18.4s, #16
+	WORD $0x6e331def // eor v15.16b, v15.16b, v19.16b
+	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
+	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
+	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
+	WORD $0x4ea89def // mul v15.4s, v15.4s, v8.4s
+	WORD $0x4ea89e10 // mul v16.4s, v16.4s, v8.4s
+	WORD $0x4ea89e31 // mul v17.4s, v17.4s, v8.4s
+	WORD $0x4ea89e52 // mul v18.4s, v18.4s, v8.4s
+	WORD $0x6f3105f3 // ushr v19.4s, v15.4s, #15
+	WORD $0x6f310614 // ushr v20.4s, v16.4s, #15
+	WORD $0x6f310635 // ushr v21.4s, v17.4s, #15
+	WORD $0x6f310656 // ushr v22.4s, v18.4s, #15
+	WORD $0x6e331def // eor v15.16b, v15.16b, v19.16b
+	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
+	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
+	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
+	WORD $0x4ea99def // mul v15.4s, v15.4s, v9.4s
+	WORD $0x4ea99e10 // mul v16.4s, v16.4s, v9.4s
+	WORD $0x4ea99e31 // mul v17.4s, v17.4s, v9.4s
+	WORD $0x4ea99e52 // mul v18.4s, v18.4s, v9.4s
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
+	WORD $0x6f300614 // ushr v20.4s, v16.4s, #16
+	WORD $0x6f300635 // ushr v21.4s, v17.4s, #16
+	WORD $0x6f300656 // ushr v22.4s, v18.4s, #16
+	WORD $0x6e331def // eor v15.16b, v15.16b, v19.16b
+	WORD $0x6e341e10 // eor v16.16b, v16.16b, v20.16b
+	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
+	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
+	WORD $0x6f3805ef // ushr v15.4s, v15.4s, #8
+	WORD $0x6f380610 // ushr v16.4s, v16.4s, #8
+	WORD $0x6f380631 // ushr v17.4s, v17.4s, #8
+	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
+	WORD $0x6eaf854f // sub v15.4s, v10.4s, v15.4s
+	WORD $0x6eb08550 // sub v16.4s, v10.4s, v16.4s
+	WORD $0x6eb18551 // sub v17.4s, v10.4s, v17.4s
+	WORD $0x6eb28552 // sub v18.4s, v10.4s, v18.4s
+	WORD $0x4f2105ef // sshr v15.4s, v15.4s, #31
+	WORD $0x4f210610 // sshr v16.4s, v16.4s, #31
+	WORD $0x4f210631 // sshr v17.4s, v17.4s, #31
+	WORD $0x4f210652 // sshr v18.4s, v18.4s, #31
+	WORD $0x4e2b1deb // and v11.16b, v15.16b, v11.16b
+	WORD $0x4e2c1e0c // and v12.16b, v16.16b, v12.16b
+	WORD $0x4e2d1e2d // and v13.16b, v17.16b, v13.16b
+	WORD $0x4e2e1e4e // and v14.16b, v18.16b, v14.16b
+	FMOVQ F11, 0(R1)
+	FMOVQ F12, 16(R1)
+	FMOVQ F13, 32(R1)
+	FMOVQ F14, 48(R1)
+	MOVWU words<>+48(SB), R16
+	VDUP R16, V11.S4
+	WORD $0x4eab8400 // add v0.4s, v0.4s, v11.4s
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R2), F11
+	WORD $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD $0x4ea69c0c // mul v12.4s, v0.4s, v6.4s
+	WORD $0x4ea7858c // add v12.4s, v12.4s, v7.4s
+	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
+	WORD $0x6e2d1d8c // eor v12.16b, v12.16b, v13.16b
+	WORD $0x4ea89d8c // mul v12.4s, v12.4s, v8.4s
+	WORD $0x6f31058d // ushr v13.4s, v12.4s, #15
+	WORD $0x6e2d1d8c // eor v12.16b, v12.16b, v13.16b
+	WORD $0x4ea99d8c // mul v12.4s, v12.4s, v9.4s
+	WORD $0x6f30058d // ushr v13.4s, v12.4s, #16
+	WORD $0x6e2d1d8c // eor v12.16b, v12.16b, v13.16b
+	WORD $0x6f38058c // ushr v12.4s, v12.4s, #8
+	WORD $0x6eac854c // sub v12.4s, v10.4s, v12.4s
+	WORD $0x4f21058c // sshr v12.4s, v12.4s, #31
+	WORD $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	FMOVQ F11, 0(R1)
+	MOVWU words<>+24(SB), R16
+	VDUP R16, V11.S4
+	WORD $0x4eab8400 // add v0.4s, v0.4s, v11.4s
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func dropoutBF16Vectors(lanes, n int, dst *uint16, x *uint16, scale float32, key uint32, limit uint32)
@@ -1453,56 +3898,182 @@ TEXT ·dropoutBF16Vectors(SB), NOSPLIT, $0-44
 	MOVD x+24(FP), R2
 	MOVD $words<>+8(SB), R16
 	FMOVQ 0(R16), F0
-	MOVWU words<>+24(SB), R16
-	VDUP R16, V1.S4
 	MOVWU scale+32(FP), R16
+	VDUP R16, V1.S4
+	MOVWU words<>+8(SB), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+28(SB), R16
+	MOVWU words<>+24(SB), R16
 	VDUP R16, V3.S4
-	MOVWU key+36(FP), R16
+	MOVWU words<>+28(SB), R16
 	VDUP R16, V4.S4
 	MOVWU words<>+32(SB), R16
 	VDUP R16, V5.S4
 	MOVWU words<>+36(SB), R16
 	VDUP R16, V6.S4
-	MOVWU limit+40(FP), R16
+	MOVWU key+36(FP), R16
 	VDUP R16, V7.S4
-	MOVWU words<>+0(SB), R16
+	MOVWU words<>+40(SB), R16
 	VDUP R16, V8.S4
-	MOVWU words<>+4(SB), R16
+	MOVWU words<>+44(SB), R16
 	VDUP R16, V9.S4
+	MOVWU limit+40(FP), R16
+	VDUP R16, V10.S4
+	MOVWU words<>+0(SB), R16
+	VDUP R16, V11.S4
+	MOVWU words<>+4(SB), R16
+	VDUP R16, V12.S4
 
-neon_loop:
-	FMOVD 0(R2), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
-	WORD $0x4ea39c0b // mul v11.4s, v0.4s, v3.4s
-	WORD $0x4ea4856b // add v11.4s, v11.4s, v4.4s
-	WORD $0x6f30056c // ushr v12.4s, v11.4s, #16
-	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
-	WORD $0x4ea59d6b // mul v11.4s, v11.4s, v5.4s
-	WORD $0x6f31056c // ushr v12.4s, v11.4s, #15
-	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
-	WORD $0x4ea69d6b // mul v11.4s, v11.4s, v6.4s
-	WORD $0x6f30056c // ushr v12.4s, v11.4s, #16
-	WORD $0x6e2c1d6b // eor v11.16b, v11.16b, v12.16b
-	WORD $0x6f38056b // ushr v11.4s, v11.4s, #8
-	WORD $0x6eab84eb // sub v11.4s, v7.4s, v11.4s
-	WORD $0x4f21056b // sshr v11.4s, v11.4s, #31
-	WORD $0x4e2a1d6a // and v10.16b, v11.16b, v10.16b
-	WORD $0x6f30054b // ushr v11.4s, v10.4s, #16
-	WORD $0x4e281d6b // and v11.16b, v11.16b, v8.16b
-	WORD $0x4ea9854a // add v10.4s, v10.4s, v9.4s
-	WORD $0x4eab854a // add v10.4s, v10.4s, v11.4s
-	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
-	WORD $0x0e61294a // xtn v10.4h, v10.4s
-	FMOVD F10, 0(R1)
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVD 0(R2), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	FMOVD 8(R2), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	FMOVD 16(R2), F15
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	FMOVD 24(R2), F16
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4f3055ef // shl v15.4s, v15.4s, #16
+	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
+	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
+	WORD $0x6e21ddce // fmul v14.4s, v14.4s, v1.4s
+	WORD $0x6e21ddef // fmul v15.4s, v15.4s, v1.4s
+	WORD $0x6e21de10 // fmul v16.4s, v16.4s, v1.4s
+	WORD $0x4ea28411 // add v17.4s, v0.4s, v2.4s
+	WORD $0x4ea38412 // add v18.4s, v0.4s, v3.4s
+	WORD $0x4ea48413 // add v19.4s, v0.4s, v4.4s
+	WORD $0x4ea58414 // add v20.4s, v0.4s, v5.4s
+	WORD $0x4ea69e31 // mul v17.4s, v17.4s, v6.4s
+	WORD $0x4ea69e52 // mul v18.4s, v18.4s, v6.4s
+	WORD $0x4ea69e73 // mul v19.4s, v19.4s, v6.4s
+	WORD $0x4ea69e94 // mul v20.4s, v20.4s, v6.4s
+	WORD $0x4ea78631 // add v17.4s, v17.4s, v7.4s
+	WORD $0x4ea78652 // add v18.4s, v18.4s, v7.4s
+	WORD $0x4ea78673 // add v19.4s, v19.4s, v7.4s
+	WORD $0x4ea78694 // add v20.4s, v20.4s, v7.4s
+	WORD $0x6f300635 // ushr v21.4s, v17.4s, #16
+	WORD $0x6f300656 // ushr v22.4s, v18.4s, #16
+	WORD $0x6f300677 // ushr v23.4s, v19.4s, #16
+	WORD $0x6f300698 // ushr v24.4s, v20.4s, #16
+	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
+	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
+	WORD $0x6e371e73 // eor v19.16b, v19.16b, v23.16b
+	WORD $0x6e381e94 // eor v20.16b, v20.16b, v24.16b
+	WORD $0x4ea89e31 // mul v17.4s, v17.4s, v8.4s
+	WORD $0x4ea89e52 // mul v18.4s, v18.4s, v8.4s
+	WORD $0x4ea89e73 // mul v19.4s, v19.4s, v8.4s
+	WORD $0x4ea89e94 // mul v20.4s, v20.4s, v8.4s
+	WORD $0x6f310635 // ushr v21.4s, v17.4s, #15
+	WORD $0x6f310656 // ushr v22.4s, v18.4s, #15
+	WORD $0x6f310677 // ushr v23.4s, v19.4s, #15
+	WORD $0x6f310698 // ushr v24.4s, v20.4s, #15
+	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
+	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
+	WORD $0x6e371e73 // eor v19.16b, v19.16b, v23.16b
+	WORD $0x6e381e94 // eor v20.16b, v20.16b, v24.16b
+	WORD $0x4ea99e31 // mul v17.4s, v17.4s, v9.4s
+	WORD $0x4ea99e52 // mul v18.4s, v18.4s, v9.4s
+	WORD $0x4ea99e73 // mul v19.4s, v19.4s, v9.4s
+	WORD $0x4ea99e94 // mul v20.4s, v20.4s, v9.4s
+	WORD $0x6f300635 // ushr v21.4s, v17.4s, #16
+	WORD $0x6f300656 // ushr v22.4s, v18.4s, #16
+	WORD $0x6f300677 // ushr v23.4s, v19.4s, #16
+	WORD $0x6f300698 // ushr v24.4s, v20.4s, #16
+	WORD $0x6e351e31 // eor v17.16b, v17.16b, v21.16b
+	WORD $0x6e361e52 // eor v18.16b, v18.16b, v22.16b
+	WORD $0x6e371e73 // eor v19.16b, v19.16b, v23.16b
+	WORD $0x6e381e94 // eor v20.16b, v20.16b, v24.16b
+	WORD $0x6f380631 // ushr v17.4s, v17.4s, #8
+	WORD $0x6f380652 // ushr v18.4s, v18.4s, #8
+	WORD $0x6f380673 // ushr v19.4s, v19.4s, #8
+	WORD $0x6f380694 // ushr v20.4s, v20.4s, #8
+	WORD $0x6eb18551 // sub v17.4s, v10.4s, v17.4s
+	WORD $0x6eb28552 // sub v18.4s, v10.4s, v18.4s
+	WORD $0x6eb38553 // sub v19.4s, v10.4s, v19.4s
+	WORD $0x6eb48554 // sub v20.4s, v10.4s, v20.4s
+	WORD $0x4f210631 // sshr v17.4s, v17.4s, #31
+	WORD $0x4f210652 // sshr v18.4s, v18.4s, #31
+	WORD $0x4f210673 // sshr v19.4s, v19.4s, #31
+	WORD $0x4f210694 // sshr v20.4s, v20.4s, #31
+	WORD $0x4e2d1e2d // and v13.16b, v17.16b, v13.16b
+	WORD $0x4e2e1e4e // and v14.16b, v18.16b, v14.16b
+	WORD $0x4e2f1e6f // and v15.16b, v19.16b, v15.16b
+	WORD $0x4e301e90 // and v16.16b, v20.16b, v16.16b
+	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
+	WORD $0x6f3005d2 // ushr v18.4s, v14.4s, #16
+	WORD $0x6f3005f3 // ushr v19.4s, v15.4s, #16
+	WORD $0x6f300614 // ushr v20.4s, v16.4s, #16
+	WORD $0x4e2b1e31 // and v17.16b, v17.16b, v11.16b
+	WORD $0x4e2b1e52 // and v18.16b, v18.16b, v11.16b
+	WORD $0x4e2b1e73 // and v19.16b, v19.16b, v11.16b
+	WORD $0x4e2b1e94 // and v20.16b, v20.16b, v11.16b
+	WORD $0x4eac85ad // add v13.4s, v13.4s, v12.4s
+	WORD $0x4eac85ce // add v14.4s, v14.4s, v12.4s
+	WORD $0x4eac85ef // add v15.4s, v15.4s, v12.4s
+	WORD $0x4eac8610 // add v16.4s, v16.4s, v12.4s
+	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
+	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
+	WORD $0x4eb385ef // add v15.4s, v15.4s, v19.4s
+	WORD $0x4eb48610 // add v16.4s, v16.4s, v20.4s
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x6f3005ce // ushr v14.4s, v14.4s, #16
+	WORD $0x6f3005ef // ushr v15.4s, v15.4s, #16
+	WORD $0x6f300610 // ushr v16.4s, v16.4s, #16
+	WORD $0x0e6129ad // xtn v13.4h, v13.4s
+	FMOVD F13, 0(R1)
+	WORD $0x0e6129ce // xtn v14.4h, v14.4s
+	FMOVD F14, 8(R1)
+	WORD $0x0e6129ef // xtn v15.4h, v15.4s
+	FMOVD F15, 16(R1)
+	WORD $0x0e612a10 // xtn v16.4h, v16.4s
+	FMOVD F16, 24(R1)
+	MOVWU words<>+48(SB), R16
+	VDUP R16, V13.S4
+	WORD $0x4ead8400 // add v0.4s, v0.4s, v13.4s
+	ADD $32, R1
+	ADD $32, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVD 0(R2), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
+	WORD $0x4ea69c0e // mul v14.4s, v0.4s, v6.4s
+	WORD $0x4ea785ce // add v14.4s, v14.4s, v7.4s
+	WORD $0x6f3005cf // ushr v15.4s, v14.4s, #16
+	WORD $0x6e2f1dce // eor v14.16b, v14.16b, v15.16b
+	WORD $0x4ea89dce // mul v14.4s, v14.4s, v8.4s
+	WORD $0x6f3105cf // ushr v15.4s, v14.4s, #15
+	WORD $0x6e2f1dce // eor v14.16b, v14.16b, v15.16b
+	WORD $0x4ea99dce // mul v14.4s, v14.4s, v9.4s
+	WORD $0x6f3005cf // ushr v15.4s, v14.4s, #16
+	WORD $0x6e2f1dce // eor v14.16b, v14.16b, v15.16b
+	WORD $0x6f3805ce // ushr v14.4s, v14.4s, #8
+	WORD $0x6eae854e // sub v14.4s, v10.4s, v14.4s
+	WORD $0x4f2105ce // sshr v14.4s, v14.4s, #31
+	WORD $0x4e2d1dcd // and v13.16b, v14.16b, v13.16b
+	WORD $0x6f3005ae // ushr v14.4s, v13.4s, #16
+	WORD $0x4e2b1dce // and v14.16b, v14.16b, v11.16b
+	WORD $0x4eac85ad // add v13.4s, v13.4s, v12.4s
+	WORD $0x4eae85ad // add v13.4s, v13.4s, v14.4s
+	WORD $0x6f3005ad // ushr v13.4s, v13.4s, #16
+	WORD $0x0e6129ad // xtn v13.4h, v13.4s
+	FMOVD F13, 0(R1)
+	MOVWU words<>+24(SB), R16
+	VDUP R16, V13.S4
+	WORD $0x4ead8400 // add v0.4s, v0.4s, v13.4s
 	ADD $8, R1
 	ADD $8, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func adamVectors(lanes, n int, w *float32, m *float32, v *float32, grad *float32, scale float32, beta1 float32, beta2 float32, unbias float32, eps float32, step float32, keep float32)
@@ -1514,11 +4085,11 @@ TEXT ·adamVectors(SB), NOSPLIT, $0-76
 	MOVD grad+40(FP), R4
 	MOVWU scale+48(FP), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+88(SB), R16
+	MOVWU words<>+100(SB), R16
 	VDUP R16, V1.S4
 	MOVWU beta1+52(FP), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+88(SB), R16
+	MOVWU words<>+100(SB), R16
 	VDUP R16, V3.S4
 	MOVWU beta2+56(FP), R16
 	VDUP R16, V4.S4
@@ -1531,7 +4102,102 @@ TEXT ·adamVectors(SB), NOSPLIT, $0-76
 	MOVWU step+68(FP), R16
 	VDUP R16, V8.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R4), F9
+	FMOVQ 16(R4), F10
+	FMOVQ 32(R4), F11
+	FMOVQ 48(R4), F12
+	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
+	WORD $0x6e20dd4a // fmul v10.4s, v10.4s, v0.4s
+	WORD $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
+	WORD $0x6e20dd8c // fmul v12.4s, v12.4s, v0.4s
+	FMOVQ 0(R2), F13
+	FMOVQ 16(R2), F14
+	FMOVQ 32(R2), F15
+	FMOVQ 48(R2), F16
+	WORD $0x4ea2d431 // fsub v17.4s, v1.4s, v2.4s
+	WORD $0x4ea2d432 // fsub v18.4s, v1.4s, v2.4s
+	WORD $0x4ea2d433 // fsub v19.4s, v1.4s, v2.4s
+	WORD $0x4ea2d434 // fsub v20.4s, v1.4s, v2.4s
+	WORD $0x6e31dd31 // fmul v17.4s, v9.4s, v17.4s
+	WORD $0x6e32dd52 // fmul v18.4s, v10.4s, v18.4s
+	WORD $0x6e33dd73 // fmul v19.4s, v11.4s, v19.4s
+	WORD $0x6e34dd94 // fmul v20.4s, v12.4s, v20.4s
+	WORD $0x4e22cdb1 // fmla v17.4s, v13.4s, v2.4s
+	WORD $0x4e22cdd2 // fmla v18.4s, v14.4s, v2.4s
+	WORD $0x4e22cdf3 // fmla v19.4s, v15.4s, v2.4s
+	WORD $0x4e22ce14 // fmla v20.4s, v16.4s, v2.4s
+	FMOVQ F17, 0(R2)
+	FMOVQ F18, 16(R2)
+	FMOVQ F19, 32(R2)
+	FMOVQ F20, 48(R2)
+	WORD $0x6e29dd29 // fmul v9.4s, v9.4s, v9.4s
+	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	FMOVQ 0(R3), F13
+	FMOVQ 16(R3), F14
+	FMOVQ 32(R3), F15
+	FMOVQ 48(R3), F16
+	WORD $0x4ea4d475 // fsub v21.4s, v3.4s, v4.4s
+	WORD $0x4ea4d476 // fsub v22.4s, v3.4s, v4.4s
+	WORD $0x4ea4d477 // fsub v23.4s, v3.4s, v4.4s
+	WORD $0x4ea4d478 // fsub v24.4s, v3.4s, v4.4s
+	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	WORD $0x6e36dd4a // fmul v10.4s, v10.4s, v22.4s
+	WORD $0x6e37dd6b // fmul v11.4s, v11.4s, v23.4s
+	WORD $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
+	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
+	WORD $0x4e24cdca // fmla v10.4s, v14.4s, v4.4s
+	WORD $0x4e24cdeb // fmla v11.4s, v15.4s, v4.4s
+	WORD $0x4e24ce0c // fmla v12.4s, v16.4s, v4.4s
+	FMOVQ F9, 0(R3)
+	FMOVQ F10, 16(R3)
+	FMOVQ F11, 32(R3)
+	FMOVQ F12, 48(R3)
+	WORD $0x6ea1f929 // fsqrt v9.4s, v9.4s
+	WORD $0x6ea1f94a // fsqrt v10.4s, v10.4s
+	WORD $0x6ea1f96b // fsqrt v11.4s, v11.4s
+	WORD $0x6ea1f98c // fsqrt v12.4s, v12.4s
+	VMOV V6.B16, V13.B16
+	WORD $0x4e25cd2d // fmla v13.4s, v9.4s, v5.4s
+	VMOV V6.B16, V9.B16
+	WORD $0x4e25cd49 // fmla v9.4s, v10.4s, v5.4s
+	VMOV V6.B16, V10.B16
+	WORD $0x4e25cd6a // fmla v10.4s, v11.4s, v5.4s
+	VMOV V6.B16, V11.B16
+	WORD $0x4e25cd8b // fmla v11.4s, v12.4s, v5.4s
+	WORD $0x6e2dfe2c // fdiv v12.4s, v17.4s, v13.4s
+	WORD $0x6e29fe49 // fdiv v9.4s, v18.4s, v9.4s
+	WORD $0x6e2afe6a // fdiv v10.4s, v19.4s, v10.4s
+	WORD $0x6e2bfe8b // fdiv v11.4s, v20.4s, v11.4s
+	FMOVQ 0(R1), F13
+	FMOVQ 16(R1), F14
+	FMOVQ 32(R1), F15
+	FMOVQ 48(R1), F16
+	WORD $0x6e27ddad // fmul v13.4s, v13.4s, v7.4s
+	WORD $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
+	WORD $0x6e27ddef // fmul v15.4s, v15.4s, v7.4s
+	WORD $0x6e27de10 // fmul v16.4s, v16.4s, v7.4s
+	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
+	WORD $0x4e28cd2e // fmla v14.4s, v9.4s, v8.4s
+	WORD $0x4e28cd4f // fmla v15.4s, v10.4s, v8.4s
+	WORD $0x4e28cd70 // fmla v16.4s, v11.4s, v8.4s
+	FMOVQ F13, 0(R1)
+	FMOVQ F14, 16(R1)
+	FMOVQ F15, 32(R1)
+	FMOVQ F16, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R4), F9
 	WORD $0x6e20dd29 // fmul v9.4s, v9.4s, v0.4s
 	FMOVQ 0(R2), F10
@@ -1558,7 +4224,9 @@ neon_loop:
 	ADD $16, R3
 	ADD $16, R4
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func centerVectors(lanes, n int, dst *float32, x *float32, mean float32) (r0 float32)
@@ -1571,7 +4239,36 @@ TEXT ·centerVectors(SB), NOSPLIT, $0-44
 	MOVWU mean+32(FP), R16
 	VDUP R16, V1.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R2), F2
+	FMOVQ 16(R2), F3
+	FMOVQ 32(R2), F4
+	FMOVQ 48(R2), F5
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
+	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
+	WORD $0x4ea1d4a5 // fsub v5.4s, v5.4s, v1.4s
+	FMOVQ F2, 0(R1)
+	FMOVQ F3, 16(R1)
+	FMOVQ F4, 32(R1)
+	FMOVQ F5, 48(R1)
+	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R2), F2
 	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
 	FMOVQ F2, 0(R1)
@@ -1580,7 +4277,9 @@ neon_loop:
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	VEXT $8, V0.B16, V0.B16, V1.B16
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	VEXT $4, V0.B16, V0.B16, V1.B16
@@ -1597,7 +4296,41 @@ TEXT ·affineVectors(SB), NOSPLIT, $0-44
 	MOVWU a+40(FP), R16
 	VDUP R16, V0.S4
 
-neon_loop:
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F1
+	FMOVQ 16(R1), F2
+	FMOVQ 32(R1), F3
+	FMOVQ 48(R1), F4
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R2), F5
+	FMOVQ 16(R2), F6
+	FMOVQ 32(R2), F7
+	FMOVQ 48(R2), F8
+	FMOVQ 0(R3), F9
+	FMOVQ 16(R3), F10
+	FMOVQ 32(R3), F11
+	FMOVQ 48(R3), F12
+	WORD $0x4e21cca9 // fmla v9.4s, v5.4s, v1.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	WORD $0x4e23cceb // fmla v11.4s, v7.4s, v3.4s
+	WORD $0x4e24cd0c // fmla v12.4s, v8.4s, v4.4s
+	FMOVQ F9, 0(R1)
+	FMOVQ F10, 16(R1)
+	FMOVQ F11, 32(R1)
+	FMOVQ F12, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	ADD $64, R3
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
 	FMOVQ 0(R1), F1
 	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	FMOVQ 0(R2), F2
@@ -1608,7 +4341,9 @@ neon_loop:
 	ADD $16, R2
 	ADD $16, R3
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func geluTanhVectors(lanes, n int, x *float32, bias *float32)
@@ -1616,83 +4351,230 @@ TEXT ·geluTanhVectors(SB), NOSPLIT, $0-32
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
 	MOVD bias+24(FP), R2
-	MOVWU words<>+92(SB), R16
+	MOVWU words<>+104(SB), R16
 	VDUP R16, V0.S4
-	MOVWU words<>+96(SB), R16
+	MOVWU words<>+108(SB), R16
 	VDUP R16, V1.S4
 	MOVWU words<>+8(SB), R16
 	VDUP R16, V2.S4
-	MOVWU words<>+44(SB), R16
+	MOVWU words<>+56(SB), R16
 	VDUP R16, V3.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V7.S4
 	MOVWU words<>+60(SB), R16
-	VDUP R16, V8.S4
+	VDUP R16, V4.S4
 	MOVWU words<>+64(SB), R16
-	VDUP R16, V9.S4
+	VDUP R16, V5.S4
 	MOVWU words<>+68(SB), R16
-	VDUP R16, V10.S4
+	VDUP R16, V6.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V7.S4
 	MOVWU words<>+72(SB), R16
-	VDUP R16, V11.S4
+	VDUP R16, V8.S4
 	MOVWU words<>+76(SB), R16
-	VDUP R16, V12.S4
+	VDUP R16, V9.S4
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V13.S4
+	VDUP R16, V10.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V14.S4
+	VDUP R16, V11.S4
+
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	FMOVQ 32(R1), F14
+	FMOVQ 48(R1), F15
+	FMOVQ 0(R2), F16
+	FMOVQ 16(R2), F17
+	FMOVQ 32(R2), F18
+	FMOVQ 48(R2), F19
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e33d5ef // fadd v15.4s, v15.4s, v19.4s
+	WORD $0x6e2cdd90 // fmul v16.4s, v12.4s, v12.4s
+	WORD $0x6e2dddb1 // fmul v17.4s, v13.4s, v13.4s
+	WORD $0x6e2eddd2 // fmul v18.4s, v14.4s, v14.4s
+	WORD $0x6e2fddf3 // fmul v19.4s, v15.4s, v15.4s
+	VMOV V1.B16, V20.B16
+	WORD $0x4e20ce14 // fmla v20.4s, v16.4s, v0.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e20ce30 // fmla v16.4s, v17.4s, v0.4s
+	VMOV V1.B16, V17.B16
+	WORD $0x4e20ce51 // fmla v17.4s, v18.4s, v0.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e20ce72 // fmla v18.4s, v19.4s, v0.4s
+	WORD $0x6e34dd93 // fmul v19.4s, v12.4s, v20.4s
+	WORD $0x6e30ddb0 // fmul v16.4s, v13.4s, v16.4s
+	WORD $0x6e31ddd1 // fmul v17.4s, v14.4s, v17.4s
+	WORD $0x6e32ddf2 // fmul v18.4s, v15.4s, v18.4s
+	WORD $0x4eb3d453 // fsub v19.4s, v2.4s, v19.4s
+	WORD $0x4eb0d450 // fsub v16.4s, v2.4s, v16.4s
+	WORD $0x4eb1d451 // fsub v17.4s, v2.4s, v17.4s
+	WORD $0x4eb2d452 // fsub v18.4s, v2.4s, v18.4s
+	WORD $0x4e33f473 // fmax v19.4s, v3.4s, v19.4s
+	WORD $0x4e30f470 // fmax v16.4s, v3.4s, v16.4s
+	WORD $0x4e31f471 // fmax v17.4s, v3.4s, v17.4s
+	WORD $0x4e32f472 // fmax v18.4s, v3.4s, v18.4s
+	WORD $0x4eb3f493 // fmin v19.4s, v4.4s, v19.4s
+	WORD $0x4eb0f490 // fmin v16.4s, v4.4s, v16.4s
+	WORD $0x4eb1f491 // fmin v17.4s, v4.4s, v17.4s
+	WORD $0x4eb2f492 // fmin v18.4s, v4.4s, v18.4s
+	VMOV V6.B16, V20.B16
+	WORD $0x4e25ce74 // fmla v20.4s, v19.4s, v5.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x4e25ce15 // fmla v21.4s, v16.4s, v5.4s
+	VMOV V6.B16, V22.B16
+	WORD $0x4e25ce36 // fmla v22.4s, v17.4s, v5.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e25ce57 // fmla v23.4s, v18.4s, v5.4s
+	WORD $0x4ea7d698 // fsub v24.4s, v20.4s, v7.4s
+	WORD $0x4ea7d6b9 // fsub v25.4s, v21.4s, v7.4s
+	WORD $0x4ea7d6da // fsub v26.4s, v22.4s, v7.4s
+	WORD $0x4ea7d6fb // fsub v27.4s, v23.4s, v7.4s
+	WORD $0x4e28cf13 // fmla v19.4s, v24.4s, v8.4s
+	WORD $0x4e28cf30 // fmla v16.4s, v25.4s, v8.4s
+	WORD $0x4e28cf51 // fmla v17.4s, v26.4s, v8.4s
+	WORD $0x4e28cf72 // fmla v18.4s, v27.4s, v8.4s
+	WORD $0x4e29cf13 // fmla v19.4s, v24.4s, v9.4s
+	WORD $0x4e29cf30 // fmla v16.4s, v25.4s, v9.4s
+	WORD $0x4e29cf51 // fmla v17.4s, v26.4s, v9.4s
+	WORD $0x4e29cf72 // fmla v18.4s, v27.4s, v9.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x4e33cd58 // fmla v24.4s, v10.4s, v19.4s
+	VMOV V11.B16, V25.B16
+	WORD $0x4e30cd59 // fmla v25.4s, v10.4s, v16.4s
+	VMOV V11.B16, V26.B16
+	WORD $0x4e31cd5a // fmla v26.4s, v10.4s, v17.4s
+	VMOV V11.B16, V27.B16
+	WORD $0x4e32cd5b // fmla v27.4s, v10.4s, v18.4s
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V15.S4
+	VDUP R16, V28.S4
+	VMOV V28.B16, V29.B16
+	WORD $0x4e33cf1d // fmla v29.4s, v24.4s, v19.4s
+	VMOV V28.B16, V24.B16
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	VMOV V28.B16, V25.B16
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	WORD $0x4e32cf7c // fmla v28.4s, v27.4s, v18.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V26.S4
+	VMOV V26.B16, V27.B16
+	WORD $0x4e33cfbb // fmla v27.4s, v29.4s, v19.4s
+	VMOV V26.B16, V29.B16
+	WORD $0x4e30cf1d // fmla v29.4s, v24.4s, v16.4s
+	VMOV V26.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	WORD $0x4e32cf9a // fmla v26.4s, v28.4s, v18.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e33cf7c // fmla v28.4s, v27.4s, v19.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e30cfbb // fmla v27.4s, v29.4s, v16.4s
+	VMOV V25.B16, V29.B16
+	WORD $0x4e31cf1d // fmla v29.4s, v24.4s, v17.4s
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V24.S4
+	VMOV V24.B16, V26.B16
+	WORD $0x4e33cf9a // fmla v26.4s, v28.4s, v19.4s
+	VMOV V24.B16, V28.B16
+	WORD $0x4e30cf7c // fmla v28.4s, v27.4s, v16.4s
+	VMOV V24.B16, V27.B16
+	WORD $0x4e31cfbb // fmla v27.4s, v29.4s, v17.4s
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V29.B16
+	WORD $0x4e3ace7d // fmla v29.4s, v19.4s, v26.4s
+	VMOV V25.B16, V19.B16
+	WORD $0x4e3cce13 // fmla v19.4s, v16.4s, v28.4s
+	VMOV V25.B16, V16.B16
+	WORD $0x4e3bce30 // fmla v16.4s, v17.4s, v27.4s
+	WORD $0x4e38ce59 // fmla v25.4s, v18.4s, v24.4s
+	WORD $0x4f375691 // shl v17.4s, v20.4s, #23
+	WORD $0x4f3756b2 // shl v18.4s, v21.4s, #23
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x6e31dfb1 // fmul v17.4s, v29.4s, v17.4s
+	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
+	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
+	WORD $0x6e35df33 // fmul v19.4s, v25.4s, v21.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x6e31fe91 // fdiv v17.4s, v20.4s, v17.4s
+	WORD $0x6e32fe92 // fdiv v18.4s, v20.4s, v18.4s
+	WORD $0x6e30fe90 // fdiv v16.4s, v20.4s, v16.4s
+	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
+	WORD $0x6e32ddad // fmul v13.4s, v13.4s, v18.4s
+	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	WORD $0x6e33ddef // fmul v15.4s, v15.4s, v19.4s
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R1), F12
+	FMOVQ 0(R2), F13
+	WORD $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD $0x6e2cdd8d // fmul v13.4s, v12.4s, v12.4s
+	VMOV V1.B16, V14.B16
+	WORD $0x4e20cdae // fmla v14.4s, v13.4s, v0.4s
+	WORD $0x6e2edd8d // fmul v13.4s, v12.4s, v14.4s
+	WORD $0x4eadd44d // fsub v13.4s, v2.4s, v13.4s
+	WORD $0x4e2df46d // fmax v13.4s, v3.4s, v13.4s
+	WORD $0x4eadf48d // fmin v13.4s, v4.4s, v13.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4e25cdae // fmla v14.4s, v13.4s, v5.4s
+	WORD $0x4ea7d5cf // fsub v15.4s, v14.4s, v7.4s
+	WORD $0x4e28cded // fmla v13.4s, v15.4s, v8.4s
+	WORD $0x4e29cded // fmla v13.4s, v15.4s, v9.4s
+	VMOV V11.B16, V15.B16
+	WORD $0x4e2dcd4f // fmla v15.4s, v10.4s, v13.4s
 	MOVWU words<>+88(SB), R16
 	VDUP R16, V16.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V17.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V18.S4
-
-neon_loop:
-	FMOVQ 0(R1), F19
-	FMOVQ 0(R2), F20
-	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
-	WORD $0x6e33de74 // fmul v20.4s, v19.4s, v19.4s
-	VMOV V1.B16, V21.B16
-	WORD $0x4e20ce95 // fmla v21.4s, v20.4s, v0.4s
-	WORD $0x6e35de74 // fmul v20.4s, v19.4s, v21.4s
-	WORD $0x4eb4d454 // fsub v20.4s, v2.4s, v20.4s
-	WORD $0x4e34f474 // fmax v20.4s, v3.4s, v20.4s
-	WORD $0x4eb4f494 // fmin v20.4s, v4.4s, v20.4s
-	VMOV V6.B16, V21.B16
-	WORD $0x4e25ce95 // fmla v21.4s, v20.4s, v5.4s
-	WORD $0x4ea7d6b6 // fsub v22.4s, v21.4s, v7.4s
-	WORD $0x4e28ced4 // fmla v20.4s, v22.4s, v8.4s
-	WORD $0x4e29ced4 // fmla v20.4s, v22.4s, v9.4s
-	VMOV V11.B16, V22.B16
-	WORD $0x4e34cd56 // fmla v22.4s, v10.4s, v20.4s
-	VMOV V12.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V13.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V14.B16, V23.B16
-	WORD $0x4e34ced7 // fmla v23.4s, v22.4s, v20.4s
-	VMOV V15.B16, V22.B16
-	WORD $0x4e34cef6 // fmla v22.4s, v23.4s, v20.4s
-	VMOV V16.B16, V23.B16
-	WORD $0x4e36ce97 // fmla v23.4s, v20.4s, v22.4s
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x6e34def4 // fmul v20.4s, v23.4s, v20.4s
-	WORD $0x4e31d694 // fadd v20.4s, v20.4s, v17.4s
-	WORD $0x6e34fe54 // fdiv v20.4s, v18.4s, v20.4s
-	WORD $0x6e34de73 // fmul v19.4s, v19.4s, v20.4s
-	FMOVQ F19, 0(R1)
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2dcdf0 // fmla v16.4s, v15.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V15.S4
+	WORD $0x4e2dce0f // fmla v15.4s, v16.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V16.S4
+	WORD $0x4e2fcdb0 // fmla v16.4s, v13.4s, v15.4s
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V14.S4
+	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
+	WORD $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	FMOVQ F12, 0(R1)
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 // func geluErfVectors(lanes, n int, x *float32, bias *float32)
@@ -1700,105 +4582,331 @@ TEXT ·geluErfVectors(SB), NOSPLIT, $0-32
 	MOVD n+8(FP), R0
 	MOVD x+16(FP), R1
 	MOVD bias+24(FP), R2
-	MOVWU words<>+100(SB), R16
-	VDUP R16, V0.S4
-	MOVWU words<>+8(SB), R16
-	VDUP R16, V1.S4
-	MOVWU words<>+104(SB), R16
-	VDUP R16, V2.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V3.S4
-	MOVWU words<>+88(SB), R16
-	VDUP R16, V4.S4
-	MOVWU words<>+108(SB), R16
-	VDUP R16, V5.S4
-	MOVWU words<>+112(SB), R16
-	VDUP R16, V6.S4
-	MOVWU words<>+116(SB), R16
-	VDUP R16, V7.S4
-	MOVWU words<>+120(SB), R16
-	VDUP R16, V8.S4
-	MOVWU words<>+124(SB), R16
-	VDUP R16, V9.S4
-	MOVWU words<>+128(SB), R16
-	VDUP R16, V10.S4
-	MOVWU words<>+132(SB), R16
-	VDUP R16, V11.S4
-	MOVWU words<>+44(SB), R16
-	VDUP R16, V12.S4
-	MOVWU words<>+48(SB), R16
-	VDUP R16, V13.S4
-	MOVWU words<>+52(SB), R16
-	VDUP R16, V14.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V15.S4
-	MOVWU words<>+56(SB), R16
-	VDUP R16, V16.S4
-	MOVWU words<>+60(SB), R16
-	VDUP R16, V17.S4
-	MOVWU words<>+64(SB), R16
-	VDUP R16, V18.S4
-	MOVWU words<>+68(SB), R16
-	VDUP R16, V19.S4
-	MOVWU words<>+72(SB), R16
-	VDUP R16, V20.S4
 
-neon_loop:
-	FMOVQ 0(R1), F21
-	FMOVQ 0(R2), F22
-	WORD $0x4e36d6b5 // fadd v21.4s, v21.4s, v22.4s
+neon_several:
+	CMP $16, R0
+	BLT neon_one
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 0(R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	FMOVQ 48(R2), F7
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	VMOV V0.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	MOVWU words<>+112(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	MOVWU words<>+116(SB), R16
+	VDUP R16, V8.S4
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V9.S4
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
+	VMOV V9.B16, V11.B16
+	WORD $0x4e28ccab // fmla v11.4s, v5.4s, v8.4s
+	VMOV V9.B16, V12.B16
+	WORD $0x4e28cccc // fmla v12.4s, v6.4s, v8.4s
+	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V8.S4
+	WORD $0x6e2afd0a // fdiv v10.4s, v8.4s, v10.4s
+	WORD $0x6e2bfd0b // fdiv v11.4s, v8.4s, v11.4s
+	WORD $0x6e2cfd0c // fdiv v12.4s, v8.4s, v12.4s
+	WORD $0x6e29fd08 // fdiv v8.4s, v8.4s, v9.4s
+	MOVWU words<>+120(SB), R16
+	VDUP R16, V9.S4
+	MOVWU words<>+124(SB), R16
+	VDUP R16, V13.S4
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2acd2e // fmla v14.4s, v9.4s, v10.4s
+	VMOV V13.B16, V15.B16
+	WORD $0x4e2bcd2f // fmla v15.4s, v9.4s, v11.4s
+	VMOV V13.B16, V16.B16
+	WORD $0x4e2ccd30 // fmla v16.4s, v9.4s, v12.4s
+	WORD $0x4e28cd2d // fmla v13.4s, v9.4s, v8.4s
+	MOVWU words<>+128(SB), R16
+	VDUP R16, V9.S4
+	VMOV V9.B16, V17.B16
+	WORD $0x4e2acdd1 // fmla v17.4s, v14.4s, v10.4s
+	VMOV V9.B16, V14.B16
+	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2cce0f // fmla v15.4s, v16.4s, v12.4s
+	WORD $0x4e28cda9 // fmla v9.4s, v13.4s, v8.4s
+	MOVWU words<>+132(SB), R16
+	VDUP R16, V13.S4
+	VMOV V13.B16, V16.B16
+	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
+	VMOV V13.B16, V17.B16
+	WORD $0x4e2bcdd1 // fmla v17.4s, v14.4s, v11.4s
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
+	WORD $0x4e28cd2d // fmla v13.4s, v9.4s, v8.4s
+	MOVWU words<>+136(SB), R16
+	VDUP R16, V9.S4
+	VMOV V9.B16, V15.B16
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	VMOV V9.B16, V16.B16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	VMOV V9.B16, V17.B16
+	WORD $0x4e2ccdd1 // fmla v17.4s, v14.4s, v12.4s
+	WORD $0x4e28cda9 // fmla v9.4s, v13.4s, v8.4s
+	WORD $0x6e24dc8d // fmul v13.4s, v4.4s, v4.4s
+	WORD $0x6e25dcae // fmul v14.4s, v5.4s, v5.4s
+	WORD $0x6e26dcd2 // fmul v18.4s, v6.4s, v6.4s
+	WORD $0x6e27dcf3 // fmul v19.4s, v7.4s, v7.4s
+	MOVWU words<>+140(SB), R16
+	VDUP R16, V20.S4
+	MOVWU words<>+144(SB), R16
+	VDUP R16, V21.S4
 	VMOV V21.B16, V22.B16
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
-	WORD $0x4e35f435 // fmax v21.4s, v1.4s, v21.4s
-	VMOV V3.B16, V23.B16
-	WORD $0x4e22ced7 // fmla v23.4s, v22.4s, v2.4s
-	WORD $0x6e37fc97 // fdiv v23.4s, v4.4s, v23.4s
-	VMOV V6.B16, V24.B16
-	WORD $0x4e37ccb8 // fmla v24.4s, v5.4s, v23.4s
-	VMOV V7.B16, V25.B16
-	WORD $0x4e37cf19 // fmla v25.4s, v24.4s, v23.4s
-	VMOV V8.B16, V24.B16
-	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
-	VMOV V9.B16, V25.B16
-	WORD $0x4e37cf19 // fmla v25.4s, v24.4s, v23.4s
-	WORD $0x6e36ded8 // fmul v24.4s, v22.4s, v22.4s
-	VMOV V11.B16, V26.B16
-	WORD $0x4e2acf1a // fmla v26.4s, v24.4s, v10.4s
-	WORD $0x4e3af598 // fmax v24.4s, v12.4s, v26.4s
-	WORD $0x4eb8f5b8 // fmin v24.4s, v13.4s, v24.4s
-	VMOV V15.B16, V26.B16
-	WORD $0x4e2ecf1a // fmla v26.4s, v24.4s, v14.4s
-	WORD $0x4eb0d75b // fsub v27.4s, v26.4s, v16.4s
-	WORD $0x4e31cf78 // fmla v24.4s, v27.4s, v17.4s
-	WORD $0x4e32cf78 // fmla v24.4s, v27.4s, v18.4s
-	VMOV V20.B16, V27.B16
-	WORD $0x4e38ce7b // fmla v27.4s, v19.4s, v24.4s
+	WORD $0x4e34cdb6 // fmla v22.4s, v13.4s, v20.4s
+	VMOV V21.B16, V13.B16
+	WORD $0x4e34cdcd // fmla v13.4s, v14.4s, v20.4s
+	VMOV V21.B16, V14.B16
+	WORD $0x4e34ce4e // fmla v14.4s, v18.4s, v20.4s
+	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V18.S4
+	WORD $0x4e36f653 // fmax v19.4s, v18.4s, v22.4s
+	WORD $0x4e2df64d // fmax v13.4s, v18.4s, v13.4s
+	WORD $0x4e2ef64e // fmax v14.4s, v18.4s, v14.4s
+	WORD $0x4e35f652 // fmax v18.4s, v18.4s, v21.4s
+	MOVWU words<>+60(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4eb3f693 // fmin v19.4s, v20.4s, v19.4s
+	WORD $0x4eadf68d // fmin v13.4s, v20.4s, v13.4s
+	WORD $0x4eaef68e // fmin v14.4s, v20.4s, v14.4s
+	WORD $0x4eb2f692 // fmin v18.4s, v20.4s, v18.4s
+	MOVWU words<>+64(SB), R16
+	VDUP R16, V20.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V21.S4
+	VMOV V21.B16, V22.B16
+	WORD $0x4e34ce76 // fmla v22.4s, v19.4s, v20.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e34cdb7 // fmla v23.4s, v13.4s, v20.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e34cdd8 // fmla v24.4s, v14.4s, v20.4s
+	WORD $0x4e32ce95 // fmla v21.4s, v20.4s, v18.4s
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V20.S4
+	WORD $0x4eb4d6d9 // fsub v25.4s, v22.4s, v20.4s
+	WORD $0x4eb4d6fa // fsub v26.4s, v23.4s, v20.4s
+	WORD $0x4eb4d71b // fsub v27.4s, v24.4s, v20.4s
+	WORD $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V28.S4
+	WORD $0x4e3ccf33 // fmla v19.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6e // fmla v14.4s, v27.4s, v28.4s
+	WORD $0x4e34cf92 // fmla v18.4s, v28.4s, v20.4s
 	MOVWU words<>+76(SB), R16
 	VDUP R16, V28.S4
-	WORD $0x4e38cf7c // fmla v28.4s, v27.4s, v24.4s
+	WORD $0x4e3ccf33 // fmla v19.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4d // fmla v13.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6e // fmla v14.4s, v27.4s, v28.4s
+	WORD $0x4e34cf92 // fmla v18.4s, v28.4s, v20.4s
 	MOVWU words<>+80(SB), R16
-	VDUP R16, V27.S4
-	WORD $0x4e38cf9b // fmla v27.4s, v28.4s, v24.4s
+	VDUP R16, V20.S4
 	MOVWU words<>+84(SB), R16
-	VDUP R16, V28.S4
-	WORD $0x4e38cf7c // fmla v28.4s, v27.4s, v24.4s
+	VDUP R16, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e33ce9a // fmla v26.4s, v20.4s, v19.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e2dce9b // fmla v27.4s, v20.4s, v13.4s
+	VMOV V25.B16, V28.B16
+	WORD $0x4e2ece9c // fmla v28.4s, v20.4s, v14.4s
+	WORD $0x4e32ce99 // fmla v25.4s, v20.4s, v18.4s
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V27.S4
-	WORD $0x4e38cf9b // fmla v27.4s, v28.4s, v24.4s
+	VDUP R16, V20.S4
+	VMOV V20.B16, V29.B16
+	WORD $0x4e33cf5d // fmla v29.4s, v26.4s, v19.4s
+	VMOV V20.B16, V26.B16
+	WORD $0x4e2dcf7a // fmla v26.4s, v27.4s, v13.4s
+	VMOV V20.B16, V27.B16
+	WORD $0x4e2ecf9b // fmla v27.4s, v28.4s, v14.4s
+	WORD $0x4e32cf34 // fmla v20.4s, v25.4s, v18.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V28.B16
+	WORD $0x4e33cfbc // fmla v28.4s, v29.4s, v19.4s
+	VMOV V25.B16, V29.B16
+	WORD $0x4e2dcf5d // fmla v29.4s, v26.4s, v13.4s
+	VMOV V25.B16, V26.B16
+	WORD $0x4e2ecf7a // fmla v26.4s, v27.4s, v14.4s
+	WORD $0x4e32ce99 // fmla v25.4s, v20.4s, v18.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V20.S4
+	VMOV V20.B16, V27.B16
+	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
+	VMOV V20.B16, V28.B16
+	WORD $0x4e2dcfbc // fmla v28.4s, v29.4s, v13.4s
+	VMOV V20.B16, V29.B16
+	WORD $0x4e2ecf5d // fmla v29.4s, v26.4s, v14.4s
+	WORD $0x4e32cf34 // fmla v20.4s, v25.4s, v18.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V25.S4
+	VMOV V25.B16, V26.B16
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	VMOV V25.B16, V27.B16
+	WORD $0x4e2dcf9b // fmla v27.4s, v28.4s, v13.4s
+	VMOV V25.B16, V28.B16
+	WORD $0x4e2ecfbc // fmla v28.4s, v29.4s, v14.4s
+	WORD $0x4e32ce99 // fmla v25.4s, v20.4s, v18.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V20.S4
+	VMOV V20.B16, V29.B16
+	WORD $0x4e3ace7d // fmla v29.4s, v19.4s, v26.4s
+	VMOV V20.B16, V19.B16
+	WORD $0x4e3bcdb3 // fmla v19.4s, v13.4s, v27.4s
+	VMOV V20.B16, V13.B16
+	WORD $0x4e3ccdcd // fmla v13.4s, v14.4s, v28.4s
+	WORD $0x4e39ce54 // fmla v20.4s, v18.4s, v25.4s
+	WORD $0x4f3756ce // shl v14.4s, v22.4s, #23
+	WORD $0x4f3756f2 // shl v18.4s, v23.4s, #23
+	WORD $0x4f375716 // shl v22.4s, v24.4s, #23
+	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
+	WORD $0x6e2edfae // fmul v14.4s, v29.4s, v14.4s
+	WORD $0x6e32de72 // fmul v18.4s, v19.4s, v18.4s
+	WORD $0x6e36ddad // fmul v13.4s, v13.4s, v22.4s
+	WORD $0x6e35de93 // fmul v19.4s, v20.4s, v21.4s
+	WORD $0x6e2addea // fmul v10.4s, v15.4s, v10.4s
+	WORD $0x6e2bde0b // fmul v11.4s, v16.4s, v11.4s
+	WORD $0x6e2cde2c // fmul v12.4s, v17.4s, v12.4s
+	WORD $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	WORD $0x6e2edd49 // fmul v9.4s, v10.4s, v14.4s
+	WORD $0x6e32dd6a // fmul v10.4s, v11.4s, v18.4s
+	WORD $0x6e2ddd8b // fmul v11.4s, v12.4s, v13.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	SUBS $16, R0
+	BNE neon_several
+	JMP neon_done
+
+neon_one:
+	FMOVQ 0(R1), F0
+	FMOVQ 0(R2), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	VMOV V0.B16, V1.B16
+	MOVWU words<>+112(SB), R16
+	VDUP R16, V2.S4
+	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
+	MOVWU words<>+8(SB), R16
+	VDUP R16, V2.S4
+	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
+	MOVWU words<>+116(SB), R16
+	VDUP R16, V2.S4
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V3.S4
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V2.S4
+	WORD $0x6e23fc42 // fdiv v2.4s, v2.4s, v3.4s
+	MOVWU words<>+120(SB), R16
+	VDUP R16, V3.S4
+	MOVWU words<>+124(SB), R16
+	VDUP R16, V4.S4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	MOVWU words<>+128(SB), R16
+	VDUP R16, V3.S4
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	MOVWU words<>+132(SB), R16
+	VDUP R16, V4.S4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	MOVWU words<>+136(SB), R16
+	VDUP R16, V3.S4
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
+	MOVWU words<>+140(SB), R16
+	VDUP R16, V5.S4
+	MOVWU words<>+144(SB), R16
+	VDUP R16, V6.S4
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	MOVWU words<>+56(SB), R16
+	VDUP R16, V4.S4
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	MOVWU words<>+60(SB), R16
+	VDUP R16, V5.S4
+	WORD $0x4ea4f4a4 // fmin v4.4s, v5.4s, v4.4s
+	MOVWU words<>+64(SB), R16
+	VDUP R16, V5.S4
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V6.S4
+	WORD $0x4e24cca6 // fmla v6.4s, v5.4s, v4.4s
+	MOVWU words<>+68(SB), R16
+	VDUP R16, V5.S4
+	WORD $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	MOVWU words<>+72(SB), R16
+	VDUP R16, V7.S4
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	MOVWU words<>+76(SB), R16
+	VDUP R16, V7.S4
+	WORD $0x4e25cce4 // fmla v4.4s, v7.4s, v5.4s
+	MOVWU words<>+80(SB), R16
+	VDUP R16, V5.S4
+	MOVWU words<>+84(SB), R16
+	VDUP R16, V7.S4
+	WORD $0x4e24cca7 // fmla v7.4s, v5.4s, v4.4s
 	MOVWU words<>+88(SB), R16
-	VDUP R16, V28.S4
-	WORD $0x4e3bcf1c // fmla v28.4s, v24.4s, v27.4s
-	WORD $0x4f375758 // shl v24.4s, v26.4s, #23
-	WORD $0x6e38df98 // fmul v24.4s, v28.4s, v24.4s
-	WORD $0x6e37df37 // fmul v23.4s, v25.4s, v23.4s
-	WORD $0x6e38def7 // fmul v23.4s, v23.4s, v24.4s
-	WORD $0x6e37ded6 // fmul v22.4s, v22.4s, v23.4s
-	WORD $0x4eb6d6b5 // fsub v21.4s, v21.4s, v22.4s
-	FMOVQ F21, 0(R1)
+	VDUP R16, V5.S4
+	WORD $0x4e24cce5 // fmla v5.4s, v7.4s, v4.4s
+	MOVWU words<>+92(SB), R16
+	VDUP R16, V7.S4
+	WORD $0x4e24cca7 // fmla v7.4s, v5.4s, v4.4s
+	MOVWU words<>+96(SB), R16
+	VDUP R16, V5.S4
+	WORD $0x4e24cce5 // fmla v5.4s, v7.4s, v4.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V7.S4
+	WORD $0x4e24cca7 // fmla v7.4s, v5.4s, v4.4s
+	MOVWU words<>+100(SB), R16
+	VDUP R16, V5.S4
+	WORD $0x4e27cc85 // fmla v5.4s, v4.4s, v7.4s
+	WORD $0x4f3754c4 // shl v4.4s, v6.4s, #23
+	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
+	WORD $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 0(R1)
 	ADD $16, R1
 	ADD $16, R2
 	SUBS $4, R0
-	BNE neon_loop
+	BNE neon_one
+
+neon_done:
 	RET
 
 DATA words<>+0(SB)/4, $0x00000001
@@ -1808,31 +4916,34 @@ DATA words<>+12(SB)/4, $0x00000001
 DATA words<>+16(SB)/4, $0x00000002
 DATA words<>+20(SB)/4, $0x00000003
 DATA words<>+24(SB)/4, $0x00000004
-DATA words<>+28(SB)/4, $0x9e3779b9
-DATA words<>+32(SB)/4, $0x7feb352d
-DATA words<>+36(SB)/4, $0x846ca68b
-DATA words<>+40(SB)/4, $0xff7fffff
-DATA words<>+44(SB)/4, $0xc2b00000
-DATA words<>+48(SB)/4, $0x42b00000
-DATA words<>+52(SB)/4, $0x3fb8aa3b
-DATA words<>+56(SB)/4, $0x4b40007f
-DATA words<>+60(SB)/4, $0xbf318000
-DATA words<>+64(SB)/4, $0x395e8083
-DATA words<>+68(SB)/4, $0x3ab60b61
-DATA words<>+72(SB)/4, $0x3c088889
-DATA words<>+76(SB)/4, $0x3d2aaaab
-DATA words<>+80(SB)/4, $0x3e2aaaab
-DATA words<>+84(SB)/4, $0x3f000000
-DATA words<>+88(SB)/4, $0x3f800000
-DATA words<>+92(SB)/4, $0x3d922279
-DATA words<>+96(SB)/4, $0x3fcc422a
-DATA words<>+100(SB)/4, $0x7fffffff
-DATA words<>+104(SB)/4, $0x3e6d3389
-DATA words<>+108(SB)/4, $0x3faa466f
-DATA words<>+112(SB)/4, $0xbfe91eea
-DATA words<>+116(SB)/4, $0x3fe40778
-DATA words<>+120(SB)/4, $0xbeb68f87
-DATA words<>+124(SB)/4, $0x3ea385fa
-DATA words<>+128(SB)/4, $0xbf000000
-DATA words<>+132(SB)/4, $0xbf6b3f8e
-GLOBL words<>(SB), RODATA|NOPTR, $136
+DATA words<>+28(SB)/4, $0x00000008
+DATA words<>+32(SB)/4, $0x0000000c
+DATA words<>+36(SB)/4, $0x9e3779b9
+DATA words<>+40(SB)/4, $0x7feb352d
+DATA words<>+44(SB)/4, $0x846ca68b
+DATA words<>+48(SB)/4, $0x00000010
+DATA words<>+52(SB)/4, $0xff7fffff
+DATA words<>+56(SB)/4, $0xc2b00000
+DATA words<>+60(SB)/4, $0x42b00000
+DATA words<>+64(SB)/4, $0x3fb8aa3b
+DATA words<>+68(SB)/4, $0x4b40007f
+DATA words<>+72(SB)/4, $0xbf318000
+DATA words<>+76(SB)/4, $0x395e8083
+DATA words<>+80(SB)/4, $0x3ab60b61
+DATA words<>+84(SB)/4, $0x3c088889
+DATA words<>+88(SB)/4, $0x3d2aaaab
+DATA words<>+92(SB)/4, $0x3e2aaaab
+DATA words<>+96(SB)/4, $0x3f000000
+DATA words<>+100(SB)/4, $0x3f800000
+DATA words<>+104(SB)/4, $0x3d922279
+DATA words<>+108(SB)/4, $0x3fcc422a
+DATA words<>+112(SB)/4, $0x7fffffff
+DATA words<>+116(SB)/4, $0x3e6d3389
+DATA words<>+120(SB)/4, $0x3faa466f
+DATA words<>+124(SB)/4, $0xbfe91eea
+DATA words<>+128(SB)/4, $0x3fe40778
+DATA words<>+132(SB)/4, $0xbeb68f87
+DATA words<>+136(SB)/4, $0x3ea385fa
+DATA words<>+140(SB)/4, $0xbf000000
+DATA words<>+144(SB)/4, $0xbf6b3f8e
+GLOBL words<>(SB), RODATA|NOPTR, $148

@@ -79,6 +79,11 @@ func (m arm) jumpIfEqual(reg string, n int, label string) {
 	m.op("BEQ", label)
 }
 
+func (m arm) jumpIfLess(reg string, n int, label string) {
+	m.op("CMP", immediate(n), reg)
+	m.op("BLT", label)
+}
+
 func (m arm) jumpIfSet(flag, label string) {
 	m.op("MOVBU", flag, temporary)
 	m.op("CBNZ", temporary, label)

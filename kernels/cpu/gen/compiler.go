@@ -1,16 +1,19 @@
 package main
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // compiler writes a loop's steps for a machine, and allocates registers in one pass.
 type compiler struct {
 	machine
-	address func(p parameter) string
-	holders []*value // of each register
-	pinned  []*value // keep their registers to the end
+	address func(v *value) string // of a load, store or scalar
+	holders []*value              // of each register
+	pinned  []*value              // keep their registers to the end
 }
 
-func newCompiler(m machine, address func(parameter) string) *compiler {
+func newCompiler(m machine, address func(*value) string) *compiler {
 	return &compiler{machine: m, address: address, holders: make([]*value, m.traits().registers)}
 }
 
@@ -32,7 +35,7 @@ func (c *compiler) fetch(v *value) int {
 	switch {
 	case c.find(v) >= 0:
 	case v.kind == scalar:
-		c.broadcast(c.address(v.param), c.take(v))
+		c.broadcast(c.address(v), c.take(v))
 	case v.kind == index:
 		c.constants(eachLane(c, func(lane uint32) uint32 { return lane }), c.take(v))
 	default: // or the start of a reduction
@@ -46,12 +49,9 @@ func (c *compiler) pin(v *value) {
 	c.pinned = append(c.pinned, v)
 }
 
-// hoist pins as many of code's scalars and constants as leave it room to work.
-// The rest are broadcast afresh where they are used, which costs only a load.
-func (c *compiler) hoist(code []*value) {
-	const operands = 4 // of one step, with its result
-	var invariants []*value
-	room := 0
+// needs returns the scalars and constants of code, and enough registers to run it.
+func needs(code []*value) (invariants []*value, room int) {
+	const brief = 3 // constants that one step fetches, or its result
 	for i, v := range code {
 		live := 0
 		for _, earlier := range slices.Concat(code[:i], invariants) {
@@ -59,13 +59,25 @@ func (c *compiler) hoist(code []*value) {
 				live++
 			}
 		}
-		room = max(room, live+operands)
+		room = max(room, live+brief)
 		for _, arg := range v.args {
 			if (arg.kind == constant || arg.kind == scalar) && !slices.Contains(invariants, arg) {
 				invariants = append(invariants, arg)
 			}
 		}
 	}
+	return invariants, room
+}
+
+func (c *compiler) fits(code []*value) bool {
+	_, room := needs(code)
+	return len(c.pinned)+room <= len(c.holders)
+}
+
+// hoist pins as many of code's scalars and constants as leave it room to work.
+// The rest are broadcast afresh where they are used, which costs only a load.
+func (c *compiler) hoist(code []*value) {
+	invariants, room := needs(code)
 	for _, v := range invariants {
 		if len(c.pinned)+room < len(c.holders) {
 			c.pin(v)
@@ -107,15 +119,16 @@ func (c *compiler) compile(code []*value) {
 		switch size := v.param.size(); {
 		case v.kind == index: // pinned
 		case v.kind == load:
-			c.load(c.address(v.param), size, c.take(v))
+			c.load(c.address(v), size, c.take(v))
 		case v.kind == store && size == 2:
-			c.store(c.copyOf(in[0], nil), size, c.address(v.param))
+			c.store(c.copyOf(in[0], nil), size, c.address(v))
 		case v.kind == store:
-			c.store(in[0], size, c.address(v.param))
+			c.store(in[0], size, c.address(v))
 		case v.kind == cast:
 			c.copyOf(in[0], v)
 		case v.kind == reduce:
-			c.apply(v.op, []int{c.find(v), in[0]}, c.find(v))
+			total := c.find(cmp.Or(v.original, v))
+			c.apply(v.op, []int{total, in[0]}, total)
 		case v.op == fusedMultiplyAdd:
 			c.fuse(v, in[0], in[1], in[2])
 		default:

@@ -47,6 +47,9 @@ type value struct {
 	param parameter // of a scalar, load or store
 	bits  uint32    // of a constant, or the start of a reduction
 	op    operation
+	// In interleaved code: which vector the step works on, and what it is a copy of.
+	vector   int
+	original *value
 }
 
 // operation says how to compute a value in each language.

@@ -43,40 +43,75 @@ func (l *loop) writeAssembly(a *assembly, sets []target) {
 	}
 }
 
-func (l *loop) writeBody(m machine, frame map[string]string) {
-	left, lanes := m.general(0), m.traits().lanes
-	pointer := func(p parameter) string { return m.general(1 + slices.Index(l.slices, p)) }
-	c := newCompiler(m, func(p parameter) string {
-		if slices.Contains(l.slices, p) {
-			return at(0, pointer(p))
+// interleave returns code that works on n vectors, a step at a time, so that
+// the wait for one's result is spent on the others. Each reduction still takes
+// the vectors in order.
+func (l *loop) interleave(n, lanes int) (code []*value) {
+	copies := map[*value][]*value{}
+	for _, v := range l.code {
+		for vector := range n {
+			step := *v
+			step.original, step.vector, step.args = v, vector, slices.Clone(v.args)
+			for i, arg := range v.args {
+				if copies[arg] != nil {
+					step.args[i] = copies[arg][vector]
+				}
+			}
+			if v.kind == index {
+				step = value{kind: compute, op: addWords, args: []*value{v, word(uint32(vector * lanes))}}
+			}
+			code, copies[v] = append(code, &step), append(copies[v], &step)
 		}
-		return frame[p.name]
+	}
+	return code
+}
+
+func (l *loop) writeBody(m machine, frame map[string]string) {
+	left, lanes, name := m.general(0), m.traits().lanes, m.traits().name
+	pointer := func(p parameter) string { return m.general(1 + slices.Index(l.slices, p)) }
+	c := newCompiler(m, func(v *value) string {
+		if v.kind == scalar {
+			return frame[v.param.name]
+		}
+		return at(v.vector*lanes*v.param.size(), pointer(v.param))
 	})
 	m.move("n+8(FP)", left)
 	for _, p := range l.slices {
 		m.move(frame[p.name], pointer(p))
 	}
-	indices, stride := slices.DeleteFunc(slices.Clone(l.code), func(v *value) bool { return v.kind != index }), word(uint32(lanes))
+	indices := slices.DeleteFunc(slices.Clone(l.code), func(v *value) bool { return v.kind != index })
 	for _, v := range slices.Concat(l.results, indices) {
 		c.pin(v)
 	}
 	spare := c.find(nil) // among the first 16, as some x86 instructions need
-	if len(indices) > 0 {
-		c.pin(stride)
+	pass := func(code []*value, elements int, top string) {
+		c.compile(code)
+		for _, v := range indices {
+			stride := c.take(nil)
+			m.constant(uint32(elements), stride)
+			m.apply(addWords, []int{c.find(v), stride}, c.find(v))
+		}
+		for _, p := range l.slices {
+			m.advance(immediate(elements*p.size()), pointer(p))
+		}
+		m.countDown(elements, left, false, top)
 	}
-	c.hoist(l.code)
 
-	top := m.traits().name + "_loop"
-	m.label(top)
-	c.compile(l.code)
-	for _, v := range indices {
-		m.apply(addWords, []int{c.find(v), c.find(stride)}, c.find(v))
+	vectors := 4
+	for vectors > 1 && !c.fits(l.interleave(vectors, lanes)) {
+		vectors--
 	}
-	for _, p := range l.slices {
-		m.advance(immediate(lanes*p.size()), pointer(p))
+	several := l.interleave(vectors, lanes)
+	c.hoist(several)
+	if vectors > 1 {
+		m.label(name + "_several")
+		m.jumpIfLess(left, vectors*lanes, name+"_one")
+		pass(several, vectors*lanes, name+"_several")
+		m.op("JMP", name+"_done")
 	}
-	m.countDown(lanes, left, false, top)
-
+	m.label(name + "_one")
+	pass(l.code, lanes, name+"_one")
+	m.label(name + "_done")
 	for i, r := range l.results { // fold the lanes by halves
 		total := c.find(r)
 		for n := lanes / 2; n > 0; n /= 2 {

@@ -22,6 +22,7 @@ type machine interface {
 	// countDown subtracts, and jumps if it is as stated whether 0 is left.
 	countDown(by int, counter string, zero bool, label string)
 	jumpIfEqual(reg string, n int, label string)
+	jumpIfLess(reg string, n int, label string)
 	jumpIfSet(flag, label string)
 	prefetch(offset, pointer int, write bool) // pointer is a general register's number
 

@@ -72,8 +72,8 @@ func writePairRuns(a *assembly, set target) {
 	m.move(blocks, blocksLeft)
 	m.label("block")
 	for element := 0; element < 16; element += m.traits().lanes {
-		newCompiler(m, func(p parameter) string {
-			return at(element*p.size(), pointers[slices.Index(pair.slices, p)])
+		newCompiler(m, func(v *value) string {
+			return at(element*v.param.size(), pointers[slices.Index(pair.slices, v.param)])
 		}).compile(pair.code)
 	}
 	for i, p := range pair.slices {

@@ -152,11 +152,11 @@ func (t tile) results(m machine, element string, accumulate bool) {
 	}
 
 	var address string
-	c := newCompiler(m, func(p parameter) string {
-		if p == out {
+	c := newCompiler(m, func(v *value) string {
+		if v.param == out {
 			return address
 		}
-		return field(m, p.name)
+		return field(m, v.param.name)
 	})
 	for n := range t.sum(tileRows, 0) {
 		c.holders[n] = &value{}

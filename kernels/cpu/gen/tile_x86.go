@@ -87,8 +87,7 @@ func (m x86) leap(t tile, rows int, rest string) {
 	m.op("JNE", rest)
 	m.align()
 	m.label(top)
-	m.op("CMPQ", m.general(stepsLeft), immediate(m.lanes))
-	m.op("JLT", rest)
+	m.jumpIfLess(m.general(stepsLeft), m.lanes, rest)
 	for row := range rows {
 		for half, split := range m.splits(t) {
 			split(m.rowOfA(row), t.spare(0))

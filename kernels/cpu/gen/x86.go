@@ -45,6 +45,11 @@ func (m x86) jumpIfEqual(reg string, n int, label string) {
 	m.op("JEQ", label)
 }
 
+func (m x86) jumpIfLess(reg string, n int, label string) {
+	m.op("CMPQ", reg, immediate(n))
+	m.op("JLT", label)
+}
+
 func (m x86) jumpIfSet(flag, label string) {
 	m.op("CMPB", flag, "$0")
 	m.op("JNE", label)
