@@ -12,7 +12,7 @@ import (
 // those tokens' heads that read the KV head, and they meet a block of keys at a time.
 const (
 	backwardTokens  = 64 // at most: more would compute much that the causal mask hides
-	backwardQueries = 192
+	backwardQueries = 128
 	backwardKeys    = 96
 )
 
