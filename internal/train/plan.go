@@ -63,8 +63,8 @@ type memory struct {
 	rewards, scaled kernels.Tensor
 }
 
-// maxLogitRows bounds a chunk of the head: more buys no speed.
-const maxLogitRows = 512
+// A chunk of the head has this many rows: with fewer it waits for the weights, and more buy no speed.
+const minLogitRows, maxLogitRows = 128, 512
 
 // plan lays out the fastest plan that fits the device.
 func plan(m *model.Model, w workload) (*memory, error) {
@@ -109,7 +109,7 @@ func candidates(m *model.Model, w workload, device kernels.Device) iter.Seq[Plan
 			for slots := range halving(w.samples.Slots, min(w.samples.Slots, 1)) {
 				for _, keep := range keeps {
 					for tokens := range halving(w.fastest(m, device), w.sequence) {
-						logits := max(min(tokens/6, maxLogitRows), 1)
+						logits := min(max(tokens/6, minLogitRows), maxLogitRows, tokens)
 						if !yield(Plan{State: state, Slots: slots, Capacity: model.Capacity{Tokens: tokens, Logits: logits, Memory: keep}}) {
 							return
 						}

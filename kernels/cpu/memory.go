@@ -18,8 +18,9 @@ type memory struct {
 }
 
 const (
-	overhang = 256 // how far a tile may read past a narrow panel
-	hugePage = 2 << 20
+	overhang  = 256 // how far a tile may read past a narrow panel
+	hugePage  = 2 << 20
+	cacheLine = 64
 )
 
 // Alloc implements kernels.Storage.
@@ -83,11 +84,11 @@ type scratch struct{ data []byte }
 // bytes returns n bytes that start on a cache line and hold anything.
 func (s *scratch) bytes(n int) []byte {
 	if n > len(s.data) {
-		fresh := make([]byte, n+n/4+64)
+		fresh := make([]byte, n+n/4+cacheLine)
 		if len(fresh) > hugePage {
 			preferHugePages(fresh)
 		}
-		s.data = fresh[-uintptr(unsafe.Pointer(&fresh[0]))&63:]
+		s.data = fresh[-uintptr(unsafe.Pointer(&fresh[0]))%cacheLine:]
 	}
 	return s.data[:n]
 }
@@ -95,7 +96,7 @@ func (s *scratch) bytes(n int) []byte {
 func (s *scratch) floats(n int) []float32 { return kernels.Cast[float32](s.bytes(4 * n)) }
 
 func (s *scratch) matrix(d kernels.DType, rows, cols int) matrix {
-	stride := kernels.RoundUp(cols*d.Size(), 64)
+	stride := kernels.RoundUp(cols*d.Size(), cacheLine)
 	return matrix{s.bytes(rows * stride), d, rows, cols, stride}
 }
 

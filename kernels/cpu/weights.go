@@ -120,6 +120,10 @@ func (w *worker) packPart(dst panels, src *source, row, col int) {
 	}
 	for at := 0; at < dst.depth; at += w.width {
 		panel := w.panelAt(&src.matrix, row+at).slice(col, dst.cols)
+		if at+w.width < dst.depth {
+			next := w.panelAt(&src.matrix, row+at+w.width).slice(col, dst.cols)
+			w.fetch(next.data, cacheLine, kernels.CeilDiv(next.steps()*next.step, cacheLine), 1)
+		}
 		rows := w.edge.matrix(src.dtype, panel.cols, dst.cols)
 		w.unpackTransposed(rows, panel)
 		w.pack(dst.slice(at, rows.rows), rows)
