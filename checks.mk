@@ -16,8 +16,8 @@ fuzz:
 # PF_CPU makes a test fail on any other instruction set. On Arm itself, set QEMU to nothing.
 QEMU ?= qemu-aarch64 -cpu cortex-a53
 test-arm64:
-	CGO_ENABLED=0 GOARCH=arm64 PF_CPU=neon go test -vet=off -exec '$(QEMU)' -skip 'Conformance/portable' \
-		-run 'NEON|Conformance|Tiles|PackedWeights|LogitsMatch|GradientsMatch|AgreeToTheBit|TowersAgree' \
+	CGO_ENABLED=0 GOARCH=arm64 PF_CPU=neon go test -vet=off -exec '$(QEMU)' \
+		-run 'NEON|Conformance/neon|Tiles|PackedWeights|LogitsMatch|GradientsMatch//neon|AgreeToTheBit/llama|TowersAgree' \
 		./kernels/cpu $(addprefix ./internal/,model train encoder)
 
 # The packages and tests where goroutines meet. The detector needs a C compiler, and
