@@ -202,7 +202,7 @@ func defaultOf(s stage.Setting, value reflect.Value, kind string) string {
 		return "`null`"
 	case kind == "object":
 		return "as below"
-	case value.CanInt() || value.Kind() == reflect.Bool || value.CanFloat() && !(zeroIsUnset && value.IsZero()):
+	case value.CanInt() || value.Kind() == reflect.Bool || value.CanFloat() && (!zeroIsUnset || !value.IsZero()):
 		return code(fmt.Sprint(value))
 	case value.IsZero() || kind == "model": // its description names it
 		return ""
