@@ -35,7 +35,7 @@ func (c comparison) lines() [][]string {
 	if c.limit > 0 {
 		share = fmt.Sprintf("%.0f%% (%.2f s)", 100*c.limit/c.mine.median(), c.limit)
 	}
-	lines := [][]string{{c.work.String(), c.figure(c.mine), theirs, speedUp, c.target(), c.result(), share, c.mine.Through}}
+	lines := [][]string{{c.String(), c.figure(c.mine), theirs, speedUp, c.target(), c.result(), share, c.mine.Through}}
 	if c.MostMemory > 0 && c.noPeer == "" && c.mine.PeakBytes > 0 {
 		ratio := float64(c.theirs.PeakBytes) / float64(c.mine.PeakBytes)
 		lines = append(lines, []string{
