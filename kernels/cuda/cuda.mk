@@ -103,7 +103,7 @@ gpu-check: cuda-headers
 	mkdir -p $(GPU_CHECK_TREE)/bin $(dir $(GPU_CHECK))
 	$(GPU_CHECK_GO) test -c -o $(GPU_CHECK_TREE)/bin/ ./$(CUDA_DIR) $(CUDA_USERS)
 	$(GPU_CHECK_GO) build -o $(GPU_CHECK_TREE)/bin/ ./bench
-	xz -3 -T0 $(GPU_CHECK_TREE)/bin/pf.test
+	xz -T0 --x86 --lzma2=preset=3 $(GPU_CHECK_TREE)/bin/pf.test
 	cp -R --parents internal/model/testdata internal/encoder/testdata $(GPU_CHECK_TREE)
 	cp -R cmd/pf/testdata bench/check.sh $(GPU_CHECK_TREE)
 	tar -czf $(GPU_CHECK) -C $(CUDA_BUILD) gpu-check
