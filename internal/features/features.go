@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/sourcegraph/conc/iter"
-	"sync"
 
 	"pathfinder/internal/encoder"
 	"pathfinder/internal/model"

@@ -10,7 +10,7 @@ import (
 func TestResultsKeepTheirOrder(t *testing.T) {
 	secondDone := make(chan struct{})
 	var got []int
-	for n := range Map(slices.Values([]int{1, 2, 3}), func(n int) (int, error) {
+	for n, err := range Map(slices.Values([]int{1, 2, 3}), func(n int) (int, error) {
 		switch n {
 		case 1:
 			<-secondDone
@@ -19,7 +19,9 @@ func TestResultsKeepTheirOrder(t *testing.T) {
 		}
 		return 10 * n, nil
 	}) {
-		got = append(got, n)
+		if got = append(got, n); err != nil {
+			t.Error(err)
+		}
 	}
 	if !slices.Equal(got, []int{10, 20, 30}) {
 		t.Errorf("got %v", got)
