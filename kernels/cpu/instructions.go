@@ -61,7 +61,7 @@ type tile struct {
 	scale              float32
 	accumulate, narrow bool
 	// singles is the kernel's own: two vectors for each row of a, and room to align them.
-	singles [(2*tileRows + 1) * widestVector]float32
+	singles [(2*tileRows + 1) * widestVector]float32 //nolint:unused // only the assembly names it
 }
 
 const portableWidth = 16

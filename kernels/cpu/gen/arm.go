@@ -37,19 +37,19 @@ func (m arm) apply(op operation, in []int, dst int) {
 		panic(fmt.Sprintf("no NEON encoding of %q, for %q", op.arm, op.golang))
 	}
 	parts := strings.Fields(op.arm)
-	comment := fmt.Sprintf("%s v%d.%s", parts[0], dst, parts[1])
+	operands := []string{fmt.Sprintf("v%d.%s", dst, parts[1])}
 	for i, src := range in {
 		word |= uint32(src) << []int{5, 16}[i]
-		comment += fmt.Sprintf(", v%d.%s", src, parts[len(parts)-1])
+		operands = append(operands, fmt.Sprintf("v%d.%s", src, parts[len(parts)-1]))
 	}
 	if count := op.shift; count != 0 {
-		comment += fmt.Sprint(", #", count)
+		operands = append(operands, fmt.Sprint("#", count))
 		if parts[0] != "shl" {
 			count = 32 - count
 		}
 		word |= uint32(count) << 16
 	}
-	m.encoded(word|uint32(dst), comment)
+	m.encoded(word|uint32(dst), parts[0]+" "+strings.Join(operands, ", "))
 }
 
 func (m arm) encoded(word uint32, comment string) { m.line("\tWORD $%#08x // %s", word, comment) }
