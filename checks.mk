@@ -24,9 +24,9 @@ test-arm64:
 # would wait a second at the end of each pf that a script starts.
 RACE := CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -vet=off
 test-race:
-	$(RACE) $(addprefix ./internal/,runner/... llm hub share executor parallel sampler features hostmem)
-	$(RACE) ./kernels/cpu ./cmd/pf -run 'Pool|Thread|Panic|Review|ModelTeacher|AnotherTeam|KilledRunsBatch|LLMAnswers'
-	$(RACE) ./cmd/pf -run 'Scripts/^(full|images|score)$$'
+	$(RACE) $(addprefix ./internal/,runner/... llm hub share executor parallel sampler features hostmem bertscore report review) ./stages/exec ./stages/source
+	$(RACE) ./kernels/cpu ./cmd/pf -run 'Pool|Thread|Panic|Review|ModelTeacher|AnotherTeam|KilledRunsBatch|LLMAnswers|OneToACard'
+	$(RACE) ./cmd/pf -run 'Scripts/^(full|images|score|eval|exec|export|interrupt)$$'
 
 # The tool tells when its database was updated only if it can reach it.
 VULNCHECK := go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
