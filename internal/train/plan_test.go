@@ -1,6 +1,7 @@
 package train
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -115,4 +116,28 @@ func TestLessMemoryGivesTheSameTraining(t *testing.T) {
 		t.Fatalf("plans: %v and %v", roomy.plan, tight.plan)
 	}
 	modeltest.Near(t, "grad_norm", tight.metric("grad_norm"), roomy.metric("grad_norm"), 1e-4)
+}
+
+func TestSamplingAndTrainingIgnoreWhatTheOtherLeftInMemory(t *testing.T) {
+	f, p := modeltest.Read(t, "qwen2"), smallPolicy()
+	gradients := func(leftover byte) map[string][]float32 {
+		r := newRun(t, modeltest.CPU(t), f.Base(), kernels.BF16, model.LoRA{Rank: 8, Alpha: 16, Dropout: 0.1})
+		batch := questions(f, lowShare)[:r.BatchSize]
+		trainer := r.begin(p.workload(r.Job, batch), 200, model.KeepProducts)
+		litter := func() {
+			words := (trainer.device.Size - trainer.Optimizer) / kernels.I32.Size()
+			shared := kernels.Tensor{Block: &trainer.device, Offset: trainer.Optimizer, DType: kernels.I32, Rows: 1, Cols: words, Stride: words}
+			r.Model.Backend.Upload(shared, bytes.Repeat([]byte{leftover}, shared.Bytes()))
+		}
+		litter()
+		rollout, err := trainer.roll(t.Context(), p, batch)
+		modeltest.Must(t, err)
+		litter()
+		groups, _ := trainer.weigh(p, rollout)
+		return r.gradients(trainer, groups, p.scoring())
+	}
+	clean := gradients(0)
+	for name, got := range gradients(0xff) { // NaN in either precision
+		modeltest.Near(t, name, got, clean[name], 0)
+	}
 }

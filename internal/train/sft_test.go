@@ -101,7 +101,7 @@ func TestEachTokenLinearAndStepHasItsOwnDropoutMask(t *testing.T) {
 	r.sft(f)
 	tokens, unscored := 0, 0
 	for i := range f.Samples {
-		unscored += len(f.Samples[i].IDs) - 1 // these skip the last three linears
+		unscored += len(f.Samples[i].IDs) - 1                              // these skip the last three linears
 		tokens += len(f.Samples[i].IDs) + len(f.Samples[i].Completion) - 1 // the last is only a target
 	}
 	if want := (tokens*4*r.Model.Layers - 3*unscored) * r.MaxSteps; len(backend.masks) != want {

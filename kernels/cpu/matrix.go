@@ -36,11 +36,6 @@ func (m matrix) columns(start, n int) matrix {
 	return m
 }
 
-// fold returns row i as a matrix with rows of the given length.
-func (m matrix) fold(i, cols int) matrix {
-	return matrix{m.bytes(i), m.dtype, m.cols / cols, cols, cols * m.dtype.Size()}
-}
-
 // Rows are reached through a pointer: copying the matrix costs more than a short row's work.
 func (m *matrix) bytes(i int) []byte     { return m.data[i*m.stride:][:m.cols*m.dtype.Size()] }
 func (m *matrix) floats(i int) []float32 { return kernels.Cast[float32](m.bytes(i)) }

@@ -48,9 +48,6 @@ func (p panels) slice(start, n int) panels {
 	return p
 }
 
-// padded takes in the unused columns of the last panel.
-func (p panels) padded() panels { return p.columns(0, p.count()*p.width) }
-
 // left is the left operand of a product: rows in groups, read a word at a time.
 type left struct {
 	data            []byte
