@@ -57,7 +57,7 @@ func TestSleepingThreadsWake(t *testing.T) {
 	}
 }
 
-func TestAStalledThreadsShareIsDoneByOthers(t *testing.T) {
+func TestAStalledThreadsShareIsDoneByOthers(*testing.T) {
 	const tasks = 100
 	p := newPool(instructionSets[0], 3)
 	defer p.close()
