@@ -127,6 +127,19 @@ func (b *baseline) scan(paint bool) (used int, err error) {
 			}
 		}
 	}
-	last := bits.data[:(bits.at+7)/8]
-	return min(used+len(last)+bytes.Count(last, []byte{0xff}), len(b.coded)), nil
+	return len(b.coded) - len(skipCoded(b.coded[used:], (bits.at+7)/8)), nil
+}
+
+// skipCoded passes over n bytes of data, in which 0xff is written as any number of them and a 0.
+func skipCoded(coded []byte, n int) []byte {
+	for {
+		plain := bytes.IndexByte(coded[:min(n, len(coded))], 0xff)
+		if plain < 0 {
+			return coded[min(n, len(coded)):]
+		}
+		for coded, n = coded[plain:], n-plain-1; hasAt(coded, 0, "\xff"); {
+			coded = coded[1:]
+		}
+		coded = coded[min(1, len(coded)):]
+	}
 }
