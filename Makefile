@@ -1,14 +1,16 @@
 # A Python with oracle/requirements.txt, for the slow tests, the linters and the benchmark's peer.
-VENV   := $(CURDIR)/.tools/venv
-export PYTHON ?= $(VENV)/bin/python
+# Targets are relative paths, since make cannot take a space in one.
+VENV := .tools/venv
+export PYTHON ?= $(CURDIR)/$(VENV)/bin/python
 # Nothing is installed in any other.
-ours = $(if $(filter $(VENV)/%,$(PYTHON)),$1)
+ours = $(if $(filter $(CURDIR)/$(VENV)/%,$(PYTHON)),$1)
 
 # The last tag, if there is one, and the commit.
-VERSION   ?= $(shell git describe --tags --long --always --dirty 2>/dev/null)
+VERSION   ?= $(shell git describe --tags --long --always --dirty 2>/dev/null || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 PREFIX    ?= $(HOME)/.local
-BUILD     ?= build
+# Not from the environment, where conda sets it.
+BUILD     := build
 
 .PHONY: build install uninstall dist run reference test test-slow lint bench python
 

@@ -23,7 +23,7 @@ func main() {
 	flag.Parse()
 	log.SetFlags(0)
 	if *release == "" || flag.NArg() == 0 {
-		log.Fatal("Give a -release, and platforms such as linux/amd64. Outside a git clone: make dist VERSION=v1.2.3")
+		log.Fatal("Give a -release, and platforms such as linux/amd64.")
 	}
 	if err := distribute(*out, *release, flag.Args()); err != nil {
 		log.Fatal("Error: ", err)
@@ -66,7 +66,7 @@ func contents(p platform, release string) (map[string][]byte, error) {
 		return nil, err
 	}
 	files := map[string][]byte{executable: binary, "NOTICES": notices}
-	pages, _ := filepath.Glob("docs/*") // the pattern is sound
+	pages, _ := filepath.Glob("docs/[^.]*") // the pattern is sound
 	for _, name := range append(pages, "LICENSE", "README.md") {
 		if files[name], err = os.ReadFile(name); err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ func completionCommand() *cobra.Command {
 		Short: "Print the script that completes pf's commands in bash, zsh or fish",
 		Long: "Prints a script that completes commands, flags, pipelines, their stages and their variables.\n" +
 			"bash needs its bash-completion package, and zsh needs compinit.",
-		Example: `  source <(pf completion bash)   # in ~/.bashrc
+		Example: `  eval "$(pf completion bash)"   # in ~/.bashrc
   source <(pf completion zsh)    # in ~/.zshrc
   pf completion fish | source    # in ~/.config/fish/config.fish`,
 		Args:              takes(1, "bash, zsh or fish"),

@@ -1,12 +1,12 @@
 # The GPU build and its tests; see docs/gpu.md. Include this from the repository's root.
 
 CUDA_DIR   := kernels/cuda
-CUDA_TOOLS := $(CURDIR)/.tools/cuda
-CUDA_BUILD := $(CURDIR)/.tools/cuda-build
+CUDA_TOOLS := .tools/cuda
+CUDA_BUILD := .tools/cuda-build
 
 # The folder of a CUDA 12 cuda.h. gorgonia.org/cu does not compile against CUDA 13's.
 CUDA_INCLUDE ?= $(patsubst %/cuda.h,%,$(firstword $(shell grep -ls 'define CUDA_VERSION 12' \
-	$(CUDA_TOOLS)/targets/*/include/cuda.h $(CUDA_HOME)/include/cuda.h /usr/local/cuda*/include/cuda.h \
+	$(CURDIR)/$(CUDA_TOOLS)/targets/*/include/cuda.h $(CUDA_HOME)/include/cuda.h /usr/local/cuda*/include/cuda.h \
 	/usr/include/cuda.h $(VIRTUAL_ENV)/lib/python*/site-packages/nvidia/cuda_runtime/include/cuda.h)))
 
 # What the go command, or a linter, needs for the cuda tag. The empty libcuda.so comes
@@ -44,7 +44,7 @@ $(NVCC):
 # ptxas refuses what a driver would, and any kernel that needs local memory.
 $(CUDA_BUILD)/ptx/%.ptx: $(CUDA_DIR)/src/%.cu $(CUDA_HEADERS) $(CUDA_DIR)/cuda.mk | $(NVCC)
 	@mkdir -p $(@D)
-	$(NVCC) -ccbin $(CUDA_TOOLS)/bin/x86_64-conda-linux-gnu-g++ -std=c++17 -arch=compute_80 -ptx \
+	$(CURDIR)/$(NVCC) -ccbin $(CURDIR)/$(CUDA_TOOLS)/bin/x86_64-conda-linux-gnu-g++ -std=c++17 -arch=compute_80 -ptx \
 		-Werror all-warnings -I$(CUDA_DIR)/src $< -o $@.new
 	for arch in 80 86 90; do \
 		$(CUDA_TOOLS)/bin/ptxas -arch=sm_$$arch -Werror -warn-spills -warn-lmem-usage $@.new -o /dev/null || exit; \
@@ -88,8 +88,8 @@ CUDA_USERS := ./internal/encoder ./internal/train ./cmd/pf
 
 # Go's cache of results cannot see the stand-in change.
 test-cuda: $(STANDIN)/libcuda.so.1
-	$(CUDA_ENV) LD_LIBRARY_PATH=$(STANDIN) go test -tags cuda -count=1 ./$(CUDA_DIR)/...
-	$(CUDA_ENV) LD_LIBRARY_PATH=$(STANDIN) go test -tags cuda -count=1 -run '^TestGPU' $(CUDA_USERS)
+	$(CUDA_ENV) LD_LIBRARY_PATH=$(CURDIR)/$(STANDIN) go test -tags cuda -count=1 ./$(CUDA_DIR)/...
+	$(CUDA_ENV) LD_LIBRARY_PATH=$(CURDIR)/$(STANDIN) go test -tags cuda -count=1 -run '^TestGPU' $(CUDA_USERS)
 
 # The check for a real GPU
 
@@ -113,4 +113,4 @@ gpu-check: cuda-headers
 # Runs the archive as it will run there, away from this checkout. PYTHON names the peer's interpreter.
 gpu-check-rehearsal: gpu-check $(STANDIN)/libcuda.so.1
 	away=$$(mktemp -d) && trap 'rm -rf "$$away"' EXIT && tar -xzf $(GPU_CHECK) -C "$$away" && \
-		LD_LIBRARY_PATH=$(STANDIN) "$$away/gpu-check/check.sh" rehearsal
+		LD_LIBRARY_PATH=$(CURDIR)/$(STANDIN) "$$away/gpu-check/check.sh" rehearsal
