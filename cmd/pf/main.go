@@ -19,6 +19,7 @@ func execute() int {
 	root := rootCommand()
 	command, started := root, false // until then, an error is cobra's, about the command line
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	crash.Fatal = func(bug error) { os.Exit(explain(os.Stderr, root, bug)) }
 	err := crash.Catch(func() (err error) {
 		command, err = root.ExecuteC()
 		return err

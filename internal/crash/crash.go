@@ -36,6 +36,19 @@ func Catch(do func() error) (err error) {
 	}
 }
 
+// Fatal ends the process after a bug that no caller can be told of. main replaces it.
+var Fatal = func(bug error) { panic(bug) }
+
+// Go runs do on a goroutine that returns no error to anyone. A panic in it goes to [Fatal].
+func Go(do func()) { go Guard(do) }
+
+// Guard is [Go] for a goroutine that something else has started.
+func Guard(do func()) {
+	if bug := Catch(func() error { do(); return nil }); bug != nil {
+		Fatal(bug)
+	}
+}
+
 // origin names the innermost of our own functions, since a library's says little.
 func origin(callers []uintptr) string {
 	frames := runtime.CallersFrames(callers)

@@ -27,3 +27,13 @@ func TestAPanicInAWorkerIsOneLineThatNamesItsOrigin(t *testing.T) {
 		t.Errorf("an error became %v", err)
 	}
 }
+
+func TestAPanicThatNoCallerAwaitsIsFatal(t *testing.T) {
+	told := make(chan error)
+	defer func(usual func(error)) { Fatal = usual }(Fatal)
+	Fatal = func(bug error) { told <- bug }
+	Go(misuseALibrary)
+	if bug := <-told; !strings.Contains(bug.Error(), "pf has a bug (in crash.misuseALibrary") {
+		t.Errorf("got %v", bug)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"pathfinder/internal/crash"
 	"pathfinder/internal/stage"
 	"pathfinder/internal/wait"
 )
@@ -69,7 +70,7 @@ func Serve(ctx context.Context, dir string, index int, node Node, work func(cont
 	}
 	working, stop := context.WithCancel(t.folder.Site.Attach(ctx))
 	defer stop()
-	go func() {
+	crash.Go(func() {
 		select {
 		case <-node.Warning:
 			<-t.moved
@@ -77,7 +78,7 @@ func Serve(ctx context.Context, dir string, index int, node Node, work func(cont
 			stop()
 		case <-working.Done():
 		}
-	}()
+	})
 	stopNoting := wait.Every(noteInterval, func() {
 		if err := t.save(false); errors.Is(err, errReplaced) { // of other errors, the last one counts
 			stop()

@@ -9,6 +9,8 @@ import (
 	"runtime"
 
 	_ "modernc.org/sqlite" // the database/sql driver
+
+	"pathfinder/internal/crash"
 )
 
 // database is a SQLite file whose users share transactions: a commit costs
@@ -39,7 +41,7 @@ func openDatabase(path string) (*database, error) {
 		return nil, errors.Join(err, pool.Close())
 	}
 	d := &database{pool, make(chan job, jobBacklog), make(chan struct{})}
-	go d.serve(&transaction{conn: conn, prepared: map[string]*sql.Stmt{}})
+	crash.Go(func() { d.serve(&transaction{conn: conn, prepared: map[string]*sql.Stmt{}}) })
 	return d, nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"pathfinder/internal/config"
+	"pathfinder/internal/crash"
 	"pathfinder/internal/stage"
 )
 
@@ -77,18 +78,18 @@ func (j *job) close() (err error) {
 // unless no other stage could use the machine meanwhile.
 func (j *job) awaitTurn() {
 	inputs, others := make(chan struct{}), make(chan struct{})
-	go func() {
+	crash.Go(func() {
 		_ = j.await(j.Inputs...) // if one failed, the shards that it did commit go on
 		close(inputs)
-	}()
-	go func() {
+	})
+	crash.Go(func() {
 		for _, other := range j.stages {
 			if other != j && other.Kind.IsHeavy() && !other.follows(j) {
 				<-other.done
 			}
 		}
 		close(others)
-	}()
+	})
 	select {
 	case <-inputs:
 	case <-others:

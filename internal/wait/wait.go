@@ -4,6 +4,8 @@ package wait
 import (
 	"context"
 	"time"
+
+	"pathfinder/internal/crash"
 )
 
 // For sleeps for d, or until ctx is done, and returns ctx's error.
@@ -20,7 +22,7 @@ func For(ctx context.Context, d time.Duration) error {
 // Every calls do at an interval until stop is called, which waits for a call in progress.
 func Every(interval time.Duration, do func()) (stop func()) {
 	ticker, stopped := time.NewTicker(interval), make(chan struct{})
-	go func() {
+	crash.Go(func() {
 		for {
 			select {
 			case <-ticker.C:
@@ -29,7 +31,7 @@ func Every(interval time.Duration, do func()) (stop func()) {
 				return
 			}
 		}
-	}()
+	})
 	return func() {
 		ticker.Stop()
 		stopped <- struct{}{}

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"pathfinder/internal/crash"
 	"pathfinder/internal/device"
 	"pathfinder/internal/executor"
 	"pathfinder/internal/stage"
@@ -64,7 +65,8 @@ func (q *Queue) Submit(_ context.Context, submitted executor.Array) (string, err
 	q.arrays[a.Name] = a
 	for i := range a.Tasks {
 		a.states[i] = executor.State{Phase: executor.Waiting, Words: "waiting for a GPU"}
-		a.running.Go(func() { q.set(a, i, q.run(ctx, a, i)) })
+		work := func() { q.set(a, i, q.run(ctx, a, i)) }
+		a.running.Go(func() { crash.Guard(work) })
 	}
 	return a.Name, nil
 }
