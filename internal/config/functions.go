@@ -120,7 +120,11 @@ var hclDecodeFunc = function.New(&function.Spec{
 	Params: []function.Parameter{{Name: "text", Type: cty.String}},
 	Type:   function.StaticReturnType(cty.DynamicPseudoType),
 	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-		file, diags := hclsyntax.ParseConfig([]byte(args[0].AsString()), "the text", hcl.InitialPos)
+		text := []byte(args[0].AsString())
+		if diags := checkLimits("the text", text); diags.HasErrors() {
+			return cty.NilVal, diags
+		}
+		file, diags := hclsyntax.ParseConfig(text, "the text", hcl.InitialPos)
 		attributes, more := file.Body.JustAttributes()
 		diags = diags.Extend(more)
 		values := map[string]cty.Value{}

@@ -11,12 +11,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 )
 
-// A file that was named by mistake, such as a data set, is refused quickly and briefly.
-const (
-	mostBytes        = 1 << 20
-	mostNesting      = 1000 // the parser recurses
-	mostSyntaxErrors = 5
-)
+// A file that was named by mistake, such as a data set, is refused briefly.
+const mostSyntaxErrors = 5
 
 // parse returns nil if the file cannot be read or its syntax is wrong.
 func (l *loader) parse(path string) hcl.Body {
@@ -38,15 +34,11 @@ func readStart(path string) ([]byte, error) {
 }
 
 func (l *loader) parseText(path string, text []byte) hcl.Body {
-	switch {
-	case len(text) > mostBytes:
-		l.errorf(nil, "File too large", "%s has more than %d MiB, so it is no pipeline or var file.", path, mostBytes>>20)
-		return nil
-	case bytes.Contains(text, []byte{0}): // as UTF-16 and most binary files do
+	if bytes.Contains(text, []byte{0}) { // as UTF-16 and most binary files do
 		l.errorf(nil, "Not UTF-8 text", "If %s is a pipeline or a var file, save it as UTF-8.", path)
 		return nil
-	case nesting(text) > mostNesting:
-		l.errorf(nil, "Nested too deeply", "%s has more than %d brackets open at once. Close them.", path, mostNesting)
+	}
+	if l.report(checkLimits(path, text)...) {
 		return nil
 	}
 	parse := l.parser.ParseHCL
@@ -58,19 +50,4 @@ func (l *loader) parseText(path string, text []byte) hcl.Body {
 		return nil
 	}
 	return file.Body
-}
-
-// nesting counts brackets in strings and comments too, which the limit leaves room for.
-func nesting(text []byte) (deepest int) {
-	depth := 0
-	for _, c := range text {
-		switch c {
-		case '(', '[', '{':
-			depth++
-		case ')', ']', '}':
-			depth = max(0, depth-1)
-		}
-		deepest = max(deepest, depth)
-	}
-	return deepest
 }

@@ -7,7 +7,12 @@ import (
 
 func TestAFilePastALimitIsRefusedUnparsed(t *testing.T) {
 	for text, want := range map[string]string{
-		"x = " + strings.Repeat("[", 500_000):                               "Nested too deeply",
+		"x = " + strings.Repeat("[", 1001):                                  "Nested too deeply",
+		"x = " + strings.Repeat("!", 50_001) + "true":                       "Too many operators",
+		"x = y" + strings.Repeat("[z]", 50_001):                             "Too many operators",
+		`x = "` + strings.Repeat("%{if y}", 50_001) + `"`:                   "Too many operators",
+		"x = [" + strings.Repeat(`"a (b-c", `, 2000) + "]":                  "",
+		`x = "` + strings.Repeat("a", 2<<20) + `"`:                          "",
 		strings.Repeat("#\n", mostBytes):                                    "File too large",
 		"\xff\xfex\x00=\x001\x00":                                           "Not UTF-8",
 		"x = " + strings.Repeat("[", 999) + strings.Repeat("]", 999) + "\n": "",
