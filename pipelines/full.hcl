@@ -44,6 +44,7 @@ grpo "policy" {
   rewards       = { step = 0.5, branch = 0.5, accuracy = 1, depth = 0.25 }
   lora          = { rank = 64, alpha = 128, dropout = 0.05 }
   max_steps     = 16
+  max_epochs    = 1
   learning_rate = 5e-5
   max_tokens    = local.max_tokens
 }

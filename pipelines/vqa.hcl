@@ -46,6 +46,7 @@ grpo "policy" {
   model         = sft.cold_start
   input         = prune.train
   max_steps     = 4
+  max_epochs    = 1
   learning_rate = 5e-5
   max_tokens    = local.max_tokens
 }

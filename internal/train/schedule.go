@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"math/rand/v2"
@@ -12,7 +13,8 @@ import (
 // Schedule says what each step sees and how far it moves.
 type Schedule struct {
 	Epochs    float64
-	MaxSteps  int // if not 0, it replaces Epochs
+	MaxSteps  int     // if not 0, it replaces Epochs
+	MaxEpochs float64 // if not 0, it bounds both
 	BatchSize int
 
 	LearningRate float64
@@ -26,10 +28,12 @@ type Schedule struct {
 
 // count returns the number of steps over n rows, with repeats steps for each batch.
 func (s Schedule) count(n, repeats int) int {
-	if s.MaxSteps > 0 {
-		return s.MaxSteps
+	stepsIn := func(epochs float64) int { return ceil(epochs*float64(kernels.CeilDiv(n, s.BatchSize))) * repeats }
+	steps := cmp.Or(s.MaxSteps, stepsIn(s.Epochs))
+	if s.MaxEpochs > 0 {
+		return min(steps, stepsIn(s.MaxEpochs))
 	}
-	return ceil(s.Epochs*float64(kernels.CeilDiv(n, s.BatchSize))) * repeats
+	return steps
 }
 
 // ceil is not misled by a product such as 0.1 × 30.

@@ -2,6 +2,7 @@
 package train
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -21,17 +22,18 @@ import (
 // Settings are those that sft and grpo share.
 type Settings struct {
 	policy.Policy
-	LoRA         *LoRA   `pf:"lora" doc:"Trains an adapter of this shape; null trains all the weights."`
-	Epochs       float64 `pf:"epochs" above:"0" max:"1000000" doc:"Passes over the rows. It may be a fraction."`
-	MaxSteps     int     `pf:"max_steps" min:"0" doc:"Takes exactly this many steps, whatever epochs says; 0 is off."`
-	BatchSize    int     `pf:"batch_size" min:"1" max:"1000000000" doc:"Traces (sft) or questions (grpo) in a step."`
-	LearningRate float64 `pf:"learning_rate" above:"0" max:"1" doc:"The peak rate of AdamW, whose betas are 0.9 and 0.999 and whose eps is 1e-8."`
-	Scheduler    string  `pf:"lr_scheduler_type" enum:"cosine,linear,constant" doc:"How the rate falls after the warm-up."`
-	WarmupRatio  float64 `pf:"warmup_ratio" min:"0" below:"1" doc:"The share of steps over which the rate rises. As in transformers, the first has a rate of 0."`
-	WeightDecay  float64 `pf:"weight_decay" min:"0" doc:"AdamW's, on all but gains and biases."`
-	MaxGradNorm  float64 `pf:"max_grad_norm" min:"0" doc:"Clips the gradient to this norm; 0 is off."`
-	SaveMinutes  float64 `pf:"save_minutes,nokey" above:"0" max:"1000000" doc:"The time between checkpoints."`
-	SaveSteps    int     `pf:"save_steps,nokey" min:"0" doc:"Also takes a checkpoint after this many steps; 0 is off."`
+	LoRA         *LoRA    `pf:"lora" doc:"Trains an adapter of this shape; null trains all the weights."`
+	Epochs       float64  `pf:"epochs" above:"0" max:"1000000" doc:"Passes over the rows. It may be a fraction."`
+	MaxSteps     int      `pf:"max_steps" min:"0" doc:"Takes this many steps, whatever epochs says; 0 is off."`
+	MaxEpochs    *float64 `pf:"max_epochs" above:"0" max:"1000000" doc:"Takes fewer steps than max_steps where those would make more passes than this, as on a trial's few rows."`
+	BatchSize    int      `pf:"batch_size" min:"1" max:"1000000000" doc:"Traces (sft) or questions (grpo) in a step."`
+	LearningRate float64  `pf:"learning_rate" above:"0" max:"1" doc:"The peak rate of AdamW, whose betas are 0.9 and 0.999 and whose eps is 1e-8."`
+	Scheduler    string   `pf:"lr_scheduler_type" enum:"cosine,linear,constant" doc:"How the rate falls after the warm-up."`
+	WarmupRatio  float64  `pf:"warmup_ratio" min:"0" below:"1" doc:"The share of steps over which the rate rises. As in transformers, the first has a rate of 0."`
+	WeightDecay  float64  `pf:"weight_decay" min:"0" doc:"AdamW's, on all but gains and biases."`
+	MaxGradNorm  float64  `pf:"max_grad_norm" min:"0" doc:"Clips the gradient to this norm; 0 is off."`
+	SaveMinutes  float64  `pf:"save_minutes,nokey" above:"0" max:"1000000" doc:"The time between checkpoints."`
+	SaveSteps    int      `pf:"save_steps,nokey" min:"0" doc:"Also takes a checkpoint after this many steps; 0 is off."`
 }
 
 const saveMinutes = 15
@@ -76,7 +78,8 @@ func accept[Row interface{ item() reasoning.Item }, Out any](rows []Row, report 
 func (s *Settings) fit(dir string, items []reasoning.Item, report stage.Reporter, headline string, run func(train.Job) error) (err error) {
 	job := train.Job{
 		Schedule: train.Schedule{
-			Epochs: s.Epochs, MaxSteps: s.MaxSteps, BatchSize: s.BatchSize, Seed: kernels.Stream(s.Seed),
+			Epochs: s.Epochs, MaxSteps: s.MaxSteps, MaxEpochs: *cmp.Or(s.MaxEpochs, new(0.0)),
+			BatchSize: s.BatchSize, Seed: kernels.Stream(s.Seed),
 			LearningRate: s.LearningRate, Decay: s.Scheduler, WarmupRatio: s.WarmupRatio, WeightDecay: s.WeightDecay, MaxGradNorm: s.MaxGradNorm,
 		},
 		Checkpoints: train.Checkpoints{
