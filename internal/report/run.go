@@ -141,7 +141,7 @@ func (r *Reader) readStage(b *config.Block, earlier []*Stage) (*Stage, error) {
 	case !state.Unfinished:
 	case time.Since(state.Heard) < silence:
 		s.Status, s.Progress = Running, state.Progress
-	case state.Error == "" || state.Error == "interrupted":
+	case state.Error == "" || state.Error == runner.Interrupted:
 		s.Status, s.Error = Stopped, ""
 	default:
 		s.Status = Failed

@@ -18,6 +18,9 @@ const (
 	Skipped Status = "skipped"
 )
 
+// Interrupted is the Error of a stage that failed only because it was told to stop.
+const Interrupted = "interrupted"
+
 // Report says what a run did.
 type Report struct {
 	Stages []Outcome
@@ -60,7 +63,7 @@ func (j *job) report() Outcome {
 		o = j.outcome
 	default:
 		if j.worked.Load() {
-			o.Status, o.Error = Failed, "interrupted"
+			o.Status, o.Error = Failed, Interrupted
 		}
 	}
 	o.Requests, o.CostUSD = j.meter.Total()
@@ -84,7 +87,7 @@ func (j *job) conclude(ctx context.Context, err error) {
 		}
 		return
 	case err != nil && j.worked.Load() && !faulted && ctx.Err() != nil:
-		o.Status, o.Error = Failed, "interrupted"
+		o.Status, o.Error = Failed, Interrupted
 	case err != nil:
 		return
 	case j.worked.Load():

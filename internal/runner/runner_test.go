@@ -116,8 +116,13 @@ func TestAnInterruptLeavesAStuckStageBehind(t *testing.T) {
 		select {}
 	}
 	pipeline, options := w.load(oneMark)
-	if report, err := runner.Run(ctx, pipeline, options); err == nil || report.Stages[1].Error != "interrupted" || report.Stages[1].Requests != 1 {
+	report, err := runner.Run(ctx, pipeline, options)
+	if o := report.Stages[1]; err == nil || o.Status != runner.Failed || o.Error != "interrupted" || o.Requests != 1 {
 		t.Errorf("got %v and %+v", err, report.Stages)
+	}
+	var table strings.Builder
+	if err := report.Print(&table); err != nil || !strings.Contains(table.String(), " stopped ") {
+		t.Errorf("people read %s (%v)", &table, err)
 	}
 }
 

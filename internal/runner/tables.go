@@ -64,7 +64,7 @@ func (r Report) Print(w io.Writer) error {
 	shown := false
 	for _, o := range r.Stages {
 		fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%d\t%d\t%s\t%s\n",
-			o.Address, o.Status, o.Rows, o.Filtered, o.Rejected, o.Requests, dollars(o.CostUSD), o.duration())
+			o.Address, o.word(), o.Rows, o.Filtered, o.Rejected, o.Requests, dollars(o.CostUSD), o.duration())
 		shown = shown || o.Path != ""
 	}
 	for _, o := range r.Stages {
@@ -91,8 +91,16 @@ func shorten(path string) string {
 	return path
 }
 
+// word is the status as people read it: to them, Ctrl-C is no failure.
+func (o *Outcome) word() string {
+	if o.Error == Interrupted {
+		return "stopped"
+	}
+	return string(o.Status)
+}
+
 func (o *Outcome) sentence() string {
-	text := string(o.Status)
+	text := o.word()
 	if o.Status == Ran {
 		text += " in " + o.duration()
 	}

@@ -44,7 +44,10 @@ func (j *job) why() string {
 	}
 }
 
+// keyChanges puts the parts that came or went last, since they mostly follow from
+// one that changed, such as the teacher's model.
 func (j *job) keyChanges(old map[string]string) (changes []string) {
+	var following []string
 	all := maps.Clone(j.key)
 	maps.Copy(all, old)
 	for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -54,18 +57,18 @@ func (j *job) keyChanges(old map[string]string) (changes []string) {
 		case was == now && had == has:
 		case j.blind && !strings.HasPrefix(name, "setting."): // the rest of its key is not made
 		case !has:
-			changes = append(changes, label+" is gone")
+			following = append(following, label+" is gone")
 		case !had && len(now) > maxShownValue:
-			changes = append(changes, label+" is new")
+			following = append(following, label+" is new")
 		case !had:
-			changes = append(changes, fmt.Sprintf("%s is now %s", label, legible(now)))
+			following = append(following, fmt.Sprintf("%s is now %s", label, legible(now)))
 		case max(len(was), len(now)) > maxShownValue:
 			changes = append(changes, label+" changed")
 		default:
 			changes = append(changes, fmt.Sprintf("%s changed from %s to %s", label, legible(was), legible(now)))
 		}
 	}
-	return changes
+	return append(changes, following...)
 }
 
 // keyLabel names a part of a key as a pipeline would: service.teacher.setting.model
