@@ -25,7 +25,8 @@ type grid func() (gridRow, error)
 type heading struct {
 	names []string
 	above int  // the rows before the data
-	known bool // otherwise the first row is taken for the header
+	known bool // otherwise the first row that is no title is taken for the header
+	width int  // of the file's first row
 
 	numbered bool // there is no header
 }
@@ -48,7 +49,9 @@ func (f File) findHeading(next grid) heading {
 		case !first.known && 2*widest <= len(filled) && f.IsFirstRow != nil && f.IsFirstRow(filled):
 			first = heading{names: positions(len(row.cells)), above: i, known: true, numbered: true}
 		case i == 0:
-			first = heading{names: row.cells, above: 1}
+			first = heading{names: row.cells, above: 1, width: len(row.cells)}
+		case !first.known && widest == 1 && len(filled) > 1 && !f.isHeader(first.names):
+			first.names, first.above = row.cells, i+1
 		}
 		widest = max(widest, len(filled))
 	}
@@ -57,10 +60,13 @@ func (f File) findHeading(next grid) heading {
 
 // better reports whether a heading is more likely a file's own than another.
 func (h heading) better(other heading) bool {
-	if h.known != other.known {
+	switch {
+	case h.known != other.known:
 		return h.known
+	case h.known:
+		return len(h.names) > len(other.names)
 	}
-	return len(h.names) > len(other.names)
+	return h.width > other.width
 }
 
 // positions names n things from 1.

@@ -19,7 +19,7 @@ import (
 var Kind = stage.ReaderKind(stage.Spec{
 	Name:    "source",
 	Doc:     "Reads questions and their images from files, the Hub or a pushed data set.",
-	Version: 5,
+	Version: 6,
 }, func() stage.Reader[Row] { return New("") })
 
 // Stage is a source's settings.

@@ -3,6 +3,7 @@ package layout
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,6 +19,9 @@ var (
 	yesWords = strings.Fields("yes 是 是的 有 包含 包括 存在 可以")
 	noWords  = strings.Fields("no 否 不是 没有 不包含 不包括 不存在 不可以")
 )
+
+// optionHeading is a label as a column is headed, such as "Option C".
+var optionHeading = regexp.MustCompile(`(?i)^(?:option|choice)[ _]*\(?([a-z])[).]?$`)
 
 // asYesOrNo returns the label that an answer has among yesNo, or "".
 func asYesOrNo(answer string) string {
@@ -55,7 +59,7 @@ func (c *cells) answerText() string {
 func isLetter(answer string) bool { return slices.Contains(letters, strings.Trim(answer, "().: ")) }
 
 // rightOption reads an answer: a position if the file's are, else a label, else an
-// option's text.
+// option's text, else its heading.
 func (c *cells) rightOption(options []reasoning.Option, answer string) (right reasoning.Option, err error) {
 	label := strings.Trim(answer, "().: ")
 	if c.positions == always {
@@ -79,6 +83,9 @@ func (c *cells) rightOption(options []reasoning.Option, answer string) (right re
 	}
 	var labels []string
 	for _, o := range options {
+		if m := optionHeading.FindStringSubmatch(answer); m != nil && strings.EqualFold(m[1], o.Label) {
+			return o, nil
+		}
 		labels = append(labels, o.Label)
 	}
 	problem := fmt.Sprintf("the answer %q is none of the options %s", excerpt(answer, 60), strings.Join(labels, ", "))
