@@ -13,7 +13,7 @@ import (
 )
 
 // Collect deletes from the store in dir what no current result needs. It refuses
-// while a job on the cluster, which may be nil, is using the store.
+// while a plan, or a job on the cluster, which may be nil, is using the store.
 func Collect(ctx context.Context, dir string, cluster executor.Queue, options store.Sweep) (_ store.Swept, err error) {
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return store.Swept{}, fmt.Errorf("there is no store at %s: name one with --store", dir)
@@ -23,6 +23,9 @@ func Collect(ctx context.Context, dir string, cluster executor.Queue, options st
 		return store.Swept{}, err
 	}
 	defer func() { err = errors.Join(err, s.Close()) }()
+	if err := s.ExcludePlans(); err != nil {
+		return store.Swept{}, err
+	}
 	if options.Spare, err = executor.Sweep(ctx, s.Dir, cluster, options.DryRun, options.Checkpoints); err != nil {
 		return store.Swept{}, err
 	}

@@ -3,6 +3,7 @@
 //
 //	VERSION         the format of all that follows
 //	lock            held during a run; says by whom
+//	guests          shared by the plans that have joined a run
 //	objects/ab/…    shards and other files, by SHA-256
 //	images/…        the pixels that rows name, by SHA-256; see package picture
 //	models/…/       model folders, by the hash of their files
@@ -28,7 +29,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -43,7 +43,8 @@ type Store struct {
 	*Hashes
 	Dir   string
 	Trial string // a rehearsal's own folder; see [Rehearse]
-	lock  *flock.Flock
+
+	lock, guests *flock.Flock
 
 	ownTmp     string       // a task's or a rehearsal's
 	scratch    sync.Map     // the hashes of a rehearsal's objects
@@ -68,14 +69,13 @@ func Open(dir string) (*Store, error) {
 }
 
 // Rehearse is Open for a plan, and keeps nothing: new objects and images last until
-// Close, and no action is recorded. So it may join a run, but only on the run's own
-// machine, since those who open a SQLite file together must share memory.
+// Close, and no action is recorded. So it may join a run.
 func Rehearse(dir string) (*Store, error) {
 	s, err := at(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.acquire(); err != nil && !strings.Contains(s.holder(), onThisMachine()) {
+	if err := s.acquireOrJoin(); err != nil {
 		return nil, err
 	}
 	s.Trial = filepath.Join(s.Dir, "plans", rand.Text())
@@ -88,7 +88,7 @@ func at(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
+	s := &Store{Dir: dir, lock: flock.New(filepath.Join(dir, "lock")), guests: flock.New(filepath.Join(dir, "guests"))}
 	if err := claim(dir); err != nil {
 		return nil, err
 	}
@@ -98,8 +98,10 @@ func at(dir string) (*Store, error) {
 
 // Close releases the store.
 func (s *Store) Close() error {
-	_ = s.saveHashes() // on a full disk, say; files are then only read once more
-	return errors.Join(os.RemoveAll(s.tmp()), s.lock.Unlock())
+	if s.lock.Locked() { // a guest would replace the run's, and vouch for what is not synced yet
+		_ = s.saveHashes() // on a full disk, say; files are then only read once more
+	}
+	return errors.Join(os.RemoveAll(s.tmp()), s.guests.Unlock(), s.lock.Unlock())
 }
 
 func (s *Store) tmp() string { return cmp.Or(s.ownTmp, filepath.Join(s.Dir, "tmp")) }
