@@ -6,10 +6,13 @@ import (
 	"sync/atomic"
 
 	"github.com/sourcegraph/conc/stream"
+
+	"pathfinder/internal/crash"
 )
 
 // Map yields what work makes of each item, in order. It works on all cores, and only a
 // few items ahead of its reader. A result does not wait for the next item to come.
+// A panic is its item's error, so that no result goes missing.
 func Map[In, Out any](items iter.Seq[In], work func(In) (Out, error)) iter.Seq2[Out, error] {
 	return func(yield func(Out, error) bool) {
 		var stopped atomic.Bool
@@ -20,7 +23,11 @@ func Map[In, Out any](items iter.Seq[In], work func(In) (Out, error)) iter.Seq2[
 				return
 			}
 			results.Go(func() stream.Callback {
-				out, err := work(item)
+				var out Out
+				err := crash.Catch(func() (err error) {
+					out, err = work(item)
+					return err
+				})
 				return func() {
 					if !stopped.Load() && !yield(out, err) {
 						stopped.Store(true)

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+
+	"pathfinder/internal/crash"
 )
 
 func TestResultsKeepTheirOrder(t *testing.T) {
@@ -47,5 +49,16 @@ func TestAnErrorEndsEndlessItems(t *testing.T) {
 	}
 	if !slices.Equal(got, []int{0, 0, 1, 1, 0}) || !errors.Is(last, broken) || taken > 2*runtime.GOMAXPROCS(0)+8 {
 		t.Errorf("got %v and %v, of %d items", got, last, taken)
+	}
+}
+
+func TestAPanicTakesItsItemsPlace(t *testing.T) {
+	var crashed []bool
+	for _, err := range Map(slices.Values([]int{1, 0, 1}), func(n int) (int, error) { return 1 / n, nil }) {
+		_, is := errors.AsType[*crash.Error](err)
+		crashed = append(crashed, is)
+	}
+	if !slices.Equal(crashed, []bool{false, true, false}) {
+		t.Errorf("got %v", crashed)
 	}
 }

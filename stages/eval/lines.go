@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"pathfinder/internal/crash"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/parallel"
 	"pathfinder/reasoning"
@@ -111,16 +112,21 @@ func (b batch) score(weights reasoning.Weights, explain bool) (_ []byte, firstBa
 	return replies.Bytes(), firstBad
 }
 
-func scoreLine(line []byte, weights reasoning.Weights, explain bool) (reply, error) {
-	r, err := parseRequest(line)
-	switch {
-	case err != nil:
-		return reply{ID: r.ID}, err
-	case explain:
-		scores, why := reasoning.NewScorer(r.Item, r.Graph).Explain(*r.Response, weights)
-		return reply{ID: r.ID, Scores: &scores, Explanation: &why}, nil
-	}
-	return reply{ID: r.ID, Scores: new(reasoning.Score(r.Item, r.Graph, *r.Response, weights))}, nil
+// scoreLine survives a bug too, or the other side would wait for ever.
+func scoreLine(line []byte, weights reasoning.Weights, explain bool) (answer reply, _ error) {
+	err := crash.Catch(func() error {
+		r, err := parseRequest(line)
+		switch answer.ID = r.ID; {
+		case err != nil:
+		case explain:
+			scores, why := reasoning.NewScorer(r.Item, r.Graph).Explain(*r.Response, weights)
+			answer.Scores, answer.Explanation = &scores, &why
+		default:
+			answer.Scores = new(reasoning.Score(r.Item, r.Graph, *r.Response, weights))
+		}
+		return err
+	})
+	return answer, err
 }
 
 func parseRequest(line []byte) (r request, err error) {
