@@ -27,6 +27,8 @@ type attendBackward struct {
 	// These have a row for each KV head and token.
 	dKV   matrix         // F32: the gradients of the key and then the value
 	turns []atomic.Int32 // at a block's first key: the tasks that have added to it
+
+	broken atomic.Bool // a task has panicked, so its turns will never pass
 }
 
 // queryRun is a task's tokens, and its turns at their own segment and at its prefix.
@@ -45,8 +47,14 @@ func (b *Backend) AttendBackward(dQKV, dOut kernels.Tensor, a kernels.Attend) {
 	}
 	runs, started := in.queryRuns(), make([]atomic.Int32, in.KV)
 	b.pool.run(in.KV*len(runs), func(w *worker, task int) {
-		head := task / len(runs)
+		head, finished := task/len(runs), false
+		defer func() {
+			if !finished {
+				g.broken.Store(true)
+			}
+		}()
 		g.run(w, runs[started[head].Add(1)-1], head)
+		finished = true
 	})
 }
 
@@ -156,6 +164,9 @@ func (g *attendBackward) meet(w *worker, q *queries, segment, length, place int,
 
 		at := q.head*g.qkv.rows + start
 		for g.turns[at].Load() != turn {
+			if g.broken.Load() {
+				return
+			}
 			runtime.Gosched()
 		}
 		w.multiply(g.head(g.dKV, 0).slice(at, n), dS.left(), q.q, turn > 0)

@@ -5,8 +5,31 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/sourcegraph/conc/panics"
+
 	"pathfinder/kernels"
 )
+
+// It hangs if the other tasks wait for the turn of the one that failed.
+func TestAPanicEndsAttentionsBackwardPass(t *testing.T) {
+	b := open(instructionSets[len(instructionSets)-1], 3)
+	defer b.Close()
+	const tokens = 3 * backwardTokens
+	h := kernels.Heads{Query: 1, KV: 1, Dim: 16}
+	var block, short kernels.Block
+	dQKV, qkv, out := block.New(kernels.F32, tokens, h.Width()), block.New(kernels.F32, tokens, h.Width()), block.New(kernels.F32, tokens, h.Dim)
+	logSum := short.New(kernels.F32, 1, 1) // with the overhang, it has room for the early tokens only
+	for _, each := range []*kernels.Block{&block, &short} {
+		if err := each.Alloc(b); err != nil {
+			t.Fatal(err)
+		}
+		defer each.Free()
+	}
+	a := kernels.Attend{Heads: h, QKV: qkv, Out: out, LogSum: logSum, Segments: kernels.Segments{List: []kernels.Segment{{Len: tokens}}}}
+	if panics.Try(func() { b.AttendBackward(dQKV, out, a) }) == nil {
+		t.Error("a LogSum of the wrong shape did not panic")
+	}
+}
 
 func BenchmarkAttend(b *testing.B) {
 	backend, err := Open()
