@@ -45,8 +45,6 @@ type Device struct {
 	// HostBytes is the free memory for Host blocks, or 0 where the host's
 	// memory is the device's own.
 	HostBytes int
-	// WeightCopies is how many times over the device stores a Weights block.
-	WeightCopies int
 	// BatchTokens is how many tokens a pass needs to reach full speed.
 	BatchTokens int
 	// AdapterTokens is the same for a pass that has no gradients of the weights

@@ -11,7 +11,7 @@ const (
 	// Working memory is on the device.
 	Working Use = iota
 	// Weights are on the device, and only Upload and AdamW write to them, so a
-	// backend may keep them in a second, faster layout.
+	// backend may keep them in a faster layout.
 	Weights
 	// Host memory is large and slow to reach. Only Storage and AdamW touch it.
 	Host

@@ -10,9 +10,7 @@ import (
 )
 
 // Bytes is the device memory that Load takes, for weights and activations.
-func (t *transformer) Bytes() int {
-	return t.params.Block.Size*t.ops.Device().WeightCopies + t.work.Size
-}
+func (t *transformer) Bytes() int { return t.params.Block.Size + t.work.Size }
 
 // LoadFrom takes the memory, and fills the weights from source.
 func (t *transformer) LoadFrom(source weights.Source) error {

@@ -124,7 +124,7 @@ func (m *Model) Bytes() (n int) {
 	for _, set := range m.paramSets() {
 		n += set.Block.Size
 	}
-	return n * m.Backend.Device().WeightCopies
+	return n
 }
 
 // TowerBytes is the device memory that the model's eyes take beside that.

@@ -34,7 +34,7 @@ func newResumable(t *testing.T, grpo bool, free int) resumable {
 // try runs the job, and after step at either cancels it or ends it as a crash would.
 func (j resumable) try(at int, crash bool) (*run, error) {
 	f := modeltest.Read(j.t, "qwen2")
-	r := newRun(j.t, limited{modeltest.CPU(j.t), kernels.Device{FreeBytes: j.free, WeightCopies: 1, BatchTokens: 64}}, f.Base(), kernels.BF16)
+	r := newRun(j.t, limited{modeltest.CPU(j.t), kernels.Device{FreeBytes: j.free, BatchTokens: 64}}, f.Base(), kernels.BF16)
 	r.MaxSteps, r.BatchSize, r.Decay, r.Checkpoints = 7, 2, "cosine", j.checkpoints
 	ctx, cancel := context.WithCancel(j.t.Context())
 	defer cancel()

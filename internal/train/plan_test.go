@@ -30,7 +30,7 @@ func qwen7B(t *testing.T, gigabytes, hostGigabytes int) *model.Model {
 	modeltest.Must(t, err)
 	tower, err := encoder.ParseTower(config)
 	modeltest.Must(t, err)
-	card := kernels.Device{Kind: "cuda", FreeBytes: gigabytes*1e9 - 1e9, HostBytes: hostGigabytes * 1e9, WeightCopies: 1, BatchTokens: 8192}
+	card := kernels.Device{Kind: "cuda", FreeBytes: gigabytes*1e9 - 1e9, HostBytes: hostGigabytes * 1e9, BatchTokens: 8192}
 	m := model.New(limited{device: card}, c, kernels.BF16)
 	m.Eyes = plannedEyes{tower: encoder.NewTower(m.Backend, tower, kernels.BF16, processor.DefaultMaxPixels/(14*14))}
 	return m
@@ -105,7 +105,7 @@ func TestAPlanCountsTheTower(t *testing.T) {
 func TestLessMemoryGivesTheSameTraining(t *testing.T) {
 	f := modeltest.Read(t, "qwen2")
 	train := func(free int) *run {
-		backend := limited{modeltest.CPU(t), kernels.Device{FreeBytes: free, WeightCopies: 1, BatchTokens: 1024}}
+		backend := limited{modeltest.CPU(t), kernels.Device{FreeBytes: free, BatchTokens: 1024}}
 		r := newRun(t, backend, f.Base(), kernels.F32, model.LoRA{Rank: 8, Alpha: 16, Dropout: 0.1})
 		r.MaxSteps = 2
 		return r.grpo(f, smallPolicy(), lowShare)

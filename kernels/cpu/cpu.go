@@ -49,7 +49,7 @@ func (b *Backend) Device() kernels.Device {
 	}
 	return kernels.Device{
 		Kind: "cpu", Name: fmt.Sprintf("%d threads, %s", len(b.pool.workers), b.name), Precisions: precisions,
-		FreeBytes: host.MemoryLimit() - b.allocated, WeightCopies: 1, BatchTokens: 2048, AdapterTokens: 768,
+		FreeBytes: host.MemoryLimit() - b.allocated, BatchTokens: 2048, AdapterTokens: 768,
 	}
 }
 

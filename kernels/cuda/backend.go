@@ -86,7 +86,7 @@ func (b *backend) Device() kernels.Device {
 	return kernels.Device{
 		Kind: "cuda", Name: b.name, Precisions: []kernels.DType{kernels.BF16}, HeadDims: headDims, WholeHeadDims: wholeHeadDims,
 		FreeBytes: max(b.freeBytes()-headroom, 0), HostBytes: max(host.MemoryLimit()-b.pinnedBytes, 0),
-		WeightCopies: 1, BatchTokens: batchTokens,
+		BatchTokens: batchTokens,
 	}
 }
 

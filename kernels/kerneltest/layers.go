@@ -72,7 +72,7 @@ func productChecks() (checks []check) {
 			return func() {
 				for _, call := range calls {
 					call()
-					b.Upload(w.Slice(0, 1), make([]byte, w.Slice(0, 1).Bytes())) // a second layout must follow
+					b.Upload(w.Slice(0, 1), make([]byte, w.Slice(0, 1).Bytes())) // another layout must follow
 				}
 			}
 		})...)

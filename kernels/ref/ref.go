@@ -21,7 +21,7 @@ func (memory) Free() {}
 func (Backend) Device() kernels.Device {
 	return kernels.Device{
 		Kind: "cpu", Name: "reference", Precisions: []kernels.DType{kernels.F32, kernels.BF16},
-		FreeBytes: math.MaxInt, WeightCopies: 1, BatchTokens: 256,
+		FreeBytes: math.MaxInt, BatchTokens: 256,
 	}
 }
 
