@@ -77,10 +77,29 @@ func (f File) decode(in io.Reader) (*bufio.Reader, error) {
 		return nil, errors.New("it is compressed with gzip: add .gz to its name")
 	case bytes.Contains(head[:min(len(head), 16)], []byte{0}):
 		return nil, errors.New(`it is not UTF-8: if it is UTF-16 with no byte order mark, set encoding = "utf-16le" or "utf-16be"`)
-	case bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n'):
+	case endsLinesInReturns(head):
 		return bufio.NewReaderSize(bareReturns{r}, headBytes), nil
 	}
 	return r, nil
+}
+
+// endsLinesInReturns allows for LF within quotes, which is how Excel for Mac saves a cell's breaks.
+func endsLinesInReturns(head []byte) (found bool) {
+	if !bytes.ContainsRune(head, '\n') {
+		return bytes.ContainsRune(head, '\r')
+	}
+	quoted := false
+	for _, c := range head {
+		switch {
+		case c == '"':
+			quoted = !quoted
+		case c == '\n' && !quoted:
+			return false
+		case c == '\r' && !quoted:
+			found = true
+		}
+	}
+	return found
 }
 
 // bareReturns reads a file whose lines end in CR alone.
