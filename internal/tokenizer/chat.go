@@ -7,14 +7,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/ardanlabs/jinja"
-	"github.com/sourcegraph/conc/panics"
 )
 
 // chat is how a model's conversations are written down.
 type chat struct {
-	template  *jinja.Template
+	template  template
 	variables map[string]any
 	inParts   bool   // a turn is a list of images and texts, as for every model that sees
 	lead      string // the space that the template puts between a prompt and its reply
@@ -86,18 +83,7 @@ func (c *chat) turn(role, text string, images int) any {
 func (c *chat) render(openReply bool, turns ...any) (string, error) {
 	variables := maps.Clone(c.variables)
 	variables["messages"], variables["add_generation_prompt"] = turns, openReply
-	return inTemplate(func() (string, error) { return c.template.Render(variables) })
-}
-
-// inTemplate is for Jinja, which panics on some mistakes in a template.
-func inTemplate[T any](work func() (T, error)) (result T, err error) {
-	if crash := panics.Try(func() { result, err = work() }); crash != nil {
-		err = fmt.Errorf("%v", crash.Value)
-	}
-	if err != nil {
-		err = fmt.Errorf("chat template: %w", err)
-	}
-	return result, err
+	return c.template.render(variables)
 }
 
 func (t *Tokenizer) loadChat(files *folder) (err error) {
@@ -105,9 +91,7 @@ func (t *Tokenizer) loadChat(files *folder) (err error) {
 	if source == "" {
 		return fmt.Errorf("the model has no chat template: use its instruct version, or add a %s", templateName)
 	}
-	// Python's Jinja reads every line end as "\n", and drops the last.
-	source = strings.TrimSuffix(strings.ReplaceAll(source, "\r\n", "\n"), "\n")
-	if t.chat.template, err = inTemplate(func() (*jinja.Template, error) { return jinja.Compile(source) }); err != nil {
+	if t.chat.template, err = compileTemplate(source); err != nil {
 		return err
 	}
 	t.chat.variables, t.chat.inParts = templateVariables(files), files.modelConfig.Get("vision_config").IsObject()
