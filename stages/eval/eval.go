@@ -4,6 +4,7 @@ package eval
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -122,6 +123,9 @@ func (s *Stage) Concurrency() int {
 
 // Row scores one response. It never drops a row, which would flatter the model.
 func (s *Stage) Row(ctx context.Context, a Answered) (out Scored, err error) {
+	if err := reasoning.CheckSize(a.Item, a.Graph); err != nil {
+		return out, fmt.Errorf("row %s cannot be scored: %w", a.ID, err)
+	}
 	out = s.byRule(a)
 	if a.Kind == reasoning.Report {
 		err = s.scoreReport(ctx, a, &out)

@@ -22,7 +22,6 @@ import (
 
 const (
 	maxLineBytes = 64 << 20
-	maxGraph     = 1000      // of an item or its graph, since each mention is compared with all
 	batchBytes   = 256 << 10 // of lines that are scored together, if so many are waiting
 )
 
@@ -147,8 +146,6 @@ func parseRequest(line []byte) (r request, err error) {
 		return r, errors.New("it has no response")
 	case r.Answer == "":
 		return r, errors.New("it has no answer")
-	case len(r.Options) > maxGraph || r.Graph != nil && max(len(r.Nodes), len(r.Paths)) > maxGraph:
-		return r, fmt.Errorf("it has more than the limit of %d options, nodes or paths", maxGraph)
 	case r.Kind == reasoning.Choice:
 		if !slices.ContainsFunc(r.Options, func(o reasoning.Option) bool { return o.Label == r.Answer }) {
 			return r, fmt.Errorf("its answer %q is not the label of an option", r.Answer)
@@ -156,5 +153,5 @@ func parseRequest(line []byte) (r request, err error) {
 	case r.Kind != reasoning.Open && r.Kind != reasoning.Report:
 		return r, fmt.Errorf("its kind is %q, not choice, open or report", r.Kind)
 	}
-	return r, nil
+	return r, reasoning.CheckSize(r.Item, r.Graph)
 }

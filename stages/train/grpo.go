@@ -95,6 +95,9 @@ func (s *GRPO) Train(ctx context.Context, rows []Graphed, dir string, report sta
 }
 
 func (s *GRPO) question(row Graphed) (train.Question, error) {
+	if err := reasoning.CheckSize(row.item(), &row.Graph); err != nil {
+		return train.Question{}, stage.Reject("%v", err)
+	}
 	prompt, err := s.Prompt(row.item())
 	return train.Question{Prompt: prompt.Prompt, Seed: prompt.Seed, Judge: func(ctx context.Context, samples []sampler.Sample) ([]train.Reward, error) {
 		return s.reward(ctx, row, samples)
