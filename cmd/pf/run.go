@@ -15,6 +15,7 @@ import (
 	"pathfinder/internal/config"
 	"pathfinder/internal/dataset"
 	"pathfinder/internal/executor/slurm"
+	"pathfinder/internal/llm"
 	"pathfinder/internal/runner"
 )
 
@@ -131,7 +132,7 @@ func (f *runFlags) resolve(command *cobra.Command, path string) (config.Pipeline
 	if err != nil {
 		return nil, options, err
 	}
-	options.Keys = runner.KeyVariables(whole)
+	options.Keys = append(runner.KeyVariables(whole), llm.DefaultKeyVariable) // though this pipeline may not use it
 	for _, b := range whole {
 		options.Declared = append(options.Declared, b.Address())
 	}

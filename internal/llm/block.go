@@ -30,6 +30,9 @@ const Rules = "rules"
 
 const openAIHost = "api.openai.com"
 
+// DefaultKeyVariable holds the key for OpenAI's own address, unless a block names another.
+const DefaultKeyVariable = "OPENAI_API_KEY"
+
 // Block is a model at an endpoint.
 type Block struct {
 	Model       string   `pf:"model,required" doc:"\"rules\", or the name of a model at base_url."`
@@ -123,7 +126,7 @@ func (b *Block) Budget() (spentUSD, limitUSD float64) { return b.client.account.
 // KeyVariable implements [stage.Keyed].
 func (b *Block) KeyVariable() string {
 	if b.hostname() == openAIHost {
-		return cmp.Or(b.APIKeyEnv, "OPENAI_API_KEY")
+		return cmp.Or(b.APIKeyEnv, DefaultKeyVariable)
 	}
 	return b.APIKeyEnv
 }

@@ -13,8 +13,7 @@ import (
 const shortestKey = 12
 
 // KeyVariables names the variables that hold the keys of a pipeline's services.
-func KeyVariables(pipeline config.Pipeline) []string {
-	names := []string{"OPENAI_API_KEY"} // the default, though this pipeline may not use it
+func KeyVariables(pipeline config.Pipeline) (names []string) {
 	for _, b := range pipeline {
 		if keyed, ok := b.Value.(stage.Keyed); ok && keyed.KeyVariable() != "" {
 			names = append(names, keyed.KeyVariable())
