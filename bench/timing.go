@@ -38,7 +38,7 @@ func (t timing) median() float64 {
 	return (s[len(s)/2] + s[(len(s)-1)/2]) / 2
 }
 
-// lossTolerance is many times what rounding to bf16 does to a loss.
+// lossTolerance is a share of a loss, or of 1 if that is more. After 2,000 tokens, bf16 moves transformers' by 0.006.
 const lossTolerance = 0.01
 
 // sameWork says how a peer's work differs from pf's. Random weights are each side's own, so their results may.
@@ -57,7 +57,7 @@ func sameWork(w work, mine, theirs timing) error {
 	count("optimizer steps", mine.Updates, theirs.Updates)
 	differ(w.Kind == ask && !slices.Contains(strings.Fields(theirs.Answer), mine.Answer), "first token", mine.Answer, theirs.Answer)
 	if w.Model != "" && w.Kind == sft {
-		differ(!(math.Abs(theirs.FirstLoss/mine.FirstLoss-1) <= lossTolerance), "first loss", mine.FirstLoss, theirs.FirstLoss)
+		differ(!(math.Abs(theirs.FirstLoss-mine.FirstLoss) <= lossTolerance*max(mine.FirstLoss, 1)), "first loss", mine.FirstLoss, theirs.FirstLoss)
 	}
 	if w.Model != "" && w.Greedy {
 		count("greedy samples", len(mine.Greedy), len(theirs.Likeliest))
