@@ -54,7 +54,7 @@ test:
 slow_files = $(shell grep -rl --include='*_test.go' '^//go:build slow' bench cmd internal kernels reasoning stages)
 slow_tests = $(shell grep -ho '^func Test[A-Za-z0-9_]*' $(slow_files) | cut -c6- | paste -s -d '|' -)
 test-slow: python
-	CGO_ENABLED=0 PF_PYTHON=$(PYTHON) go test -tags slow -p 1 -timeout 60m -run '^($(slow_tests))$$' $(sort $(dir $(slow_files:%=./%)))
+	CGO_ENABLED=0 PF_PYTHON=$(PYTHON) go test -tags slow -p 2 -timeout 60m -run '^($(slow_tests))$$' $(sort $(dir $(slow_files:%=./%)))
 
 lint: python
 	golangci-lint run --build-tags slow
