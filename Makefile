@@ -57,7 +57,7 @@ test-slow: python
 	CGO_ENABLED=0 PF_PYTHON=$(PYTHON) go test -tags slow -p 2 -timeout 60m -run '^($(slow_tests))$$' $(sort $(dir $(slow_files:%=./%)))
 
 lint: python
-	golangci-lint run --build-tags slow
+	CGO_ENABLED=0 golangci-lint run --build-tags slow
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m mypy
